@@ -1,0 +1,68 @@
+//! What went wrong, where, and what to do about it.
+
+use std::fmt;
+
+use crate::Place;
+
+/// A message for the user. Its texts may hold anything that a guest wrote; whoever shows them escapes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// One word for the class of error, such as `syntax`, `underflow` or `fuel`.
+    pub kind: &'static str,
+    pub message: String,
+    pub place: Option<Place>,
+    /// The address of the instruction, on machines that have addresses.
+    pub address: Option<u64>,
+    /// The call chain, innermost first, and other places that matter.
+    pub notes: Vec<Note>,
+    /// What to do.
+    pub help: Option<String>,
+    /// The registers as they were before the instruction, for the error log alone.
+    pub registers: Option<String>,
+}
+
+/// Whether a [`Diagnostic`] stops the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Severity {
+    #[default]
+    Error,
+    Warning,
+}
+
+/// A further line of a [`Diagnostic`], such as "in `fib`, called from" with its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    pub text: String,
+    pub place: Option<Place>,
+}
+
+impl Diagnostic {
+    /// An error with no place yet.
+    pub fn error(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), ..Self::default() }
+    }
+
+    /// Says where.
+    #[must_use]
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    /// Says what to do.
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(place) = &self.place {
+            write!(f, "{place}: ")?;
+        }
+        write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}

@@ -1,0 +1,92 @@
+//! Every effect of a guest is a [`Request`] to its [`Host`], which alone checks grants.
+
+mod capture;
+mod streams;
+
+use std::time::Duration;
+
+pub use capture::Capture;
+pub use streams::{Input, print};
+
+use crate::Limit;
+
+/// The world outside a machine.
+pub trait Host {
+    /// Does what the guest asks, or says why not.
+    fn call(&mut self, request: Request<'_>) -> Result<Reply, HostError>;
+}
+
+/// An output stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// What a guest asks for. Each comment names the [`Reply`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request<'a> {
+    /// `Done`. Machines use [`print`], which counts the bytes.
+    Write(Stream, &'a [u8]),
+    /// `Done`.
+    Flush(Stream),
+    /// `Bytes`: the next piece of standard input, empty at its end. Machines use [`Input`].
+    Read,
+    /// `Texts`: the guest's arguments.
+    Arguments,
+    /// `Number`: nanoseconds since 1970 UTC.
+    Now,
+    /// `Done`, once the time has passed.
+    Sleep(Duration),
+    /// `Number`: 64 random bits, fit for secrets if `secure`.
+    Random { secure: bool },
+}
+
+/// A host's answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reply {
+    Done,
+    Number(i64),
+    Bytes(Vec<u8>),
+    Texts(Vec<String>),
+}
+
+impl Reply {
+    /// The `Number` that the request promised.
+    pub fn number(self) -> Result<i64, HostError> {
+        if let Self::Number(number) = self { Ok(number) } else { Err(Self::unfit()) }
+    }
+
+    /// The `Bytes` that the request promised.
+    pub fn bytes(self) -> Result<Vec<u8>, HostError> {
+        if let Self::Bytes(bytes) = self { Ok(bytes) } else { Err(Self::unfit()) }
+    }
+
+    /// The `Texts` that the request promised.
+    pub fn texts(self) -> Result<Vec<String>, HostError> {
+        if let Self::Texts(texts) = self { Ok(texts) } else { Err(Self::unfit()) }
+    }
+
+    fn unfit() -> HostError {
+        HostError::Failed("the host's reply does not fit the request".into())
+    }
+}
+
+/// Why a host gave no [`Reply`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostError {
+    /// The power was not granted. The text names the option that grants it.
+    Denied(String),
+    /// The host tried and failed.
+    Failed(String),
+    /// The answer comes later. Nothing was done, and the machine will repeat the request.
+    Pending,
+    /// The run must end.
+    Limit(Limit),
+}
+
+impl From<Limit> for HostError {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}

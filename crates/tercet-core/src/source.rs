@@ -1,0 +1,108 @@
+//! Program text, and places in it.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::Diagnostic;
+
+/// The largest program file or download.
+pub const MAX_PROGRAM_BYTES: u64 = 256 << 20;
+
+/// How deep brackets may nest in any text.
+pub const MAX_NESTING: usize = 1000;
+
+/// A range of bytes in a [`Source`].
+pub type Span = Range<usize>;
+
+/// A named text. Line ends stay as they were written, so readers take CR for white space.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+    /// Where each line starts. Most programs never need it.
+    lines: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    /// Text that is decoded already.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into(), lines: OnceLock::new() }
+    }
+
+    /// Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark.
+    pub fn decode(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Box<Diagnostic>> {
+        let bytes = match Encoding::for_bom(&bytes) {
+            Some(_) => bytes,
+            // Takes over the buffer, which halves the memory that a large program needs.
+            None => match String::from_utf8(bytes) {
+                Ok(text) => return Ok(Self::new(name, text)),
+                Err(error) => error.into_bytes(),
+            },
+        };
+        let (text, _, malformed) = UTF_8.decode(&bytes);
+        let source = Self::new(name, text);
+        match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
+            None => Ok(source),
+            Some(at) => Err(Box::new(
+                Diagnostic::error("encoding", "these bytes are not UTF-8")
+                    .at(source.place(at..at))
+                    .help("save the file as UTF-8"),
+            )),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The place where `span` starts.
+    pub fn place(&self, span: Span) -> Place {
+        /// Bytes kept on each side of a place in a very long line.
+        const REACH: usize = 200;
+        let text = self.text();
+        let lines = self.lines.get_or_init(|| {
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect()
+        });
+        let start = text.floor_char_boundary(span.start);
+        let line = lines.partition_point(|&line_start| line_start <= start);
+        let (line_start, line_end) = (lines[line - 1], lines.get(line).map_or(text.len(), |next| next - 1));
+        let from = text.floor_char_boundary(start.saturating_sub(REACH)).max(line_start);
+        let to = text.floor_char_boundary(start + REACH).min(line_end);
+        let excerpt = text[from..to].trim_end_matches('\r');
+        let within = |at: usize| excerpt.floor_char_boundary(at.max(start) - from);
+        Place {
+            file: self.name.clone(),
+            line,
+            column: text[line_start..start].chars().count() + 1,
+            excerpt: excerpt.to_owned(),
+            marked: within(start)..within(span.end),
+        }
+    }
+}
+
+/// A point in a text, with enough of its line to show it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub file: String,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    /// The line, or the part of a very long one that lies around the place.
+    pub excerpt: String,
+    /// The bytes of `excerpt` that are meant.
+    pub marked: Span,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}

@@ -1,0 +1,1 @@
+//! Lowers the hot code of Tercet's machines to native code.
