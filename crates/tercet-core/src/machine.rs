@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Diagnostic, Host, Inspect, Limit};
+use crate::{Diagnostic, Host, HostError, Inspect, Limit};
 
 /// A loaded program with its state.
 pub trait Machine: Inspect + Send {
@@ -43,6 +43,19 @@ impl Stop {
     pub fn diagnostic(&self) -> &Diagnostic {
         let (Self::Fault(diagnostic) | Self::Limit(_, diagnostic)) = self;
         diagnostic
+    }
+}
+
+/// For an error of the host that no instruction caused, such as a failure to write buffered output.
+impl From<HostError> for Stop {
+    fn from(error: HostError) -> Self {
+        let (kind, message) = match error {
+            HostError::Limit(limit) => return Self::Limit(limit, Box::new(limit.diagnostic())),
+            HostError::Denied(message) => ("denied", message),
+            HostError::Failed(message) => ("io", message),
+            HostError::Pending => ("io", "the host put off an answer that cannot wait".into()),
+        };
+        Self::Fault(Box::new(Diagnostic::error(kind, message)))
     }
 }
 

@@ -1,9 +1,5 @@
 //! Limits, and the one meter that enforces them. Everything is charged before the work is done.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
-
 use crate::{Diagnostic, Usage};
 
 /// The most that a program may use.
@@ -31,7 +27,7 @@ pub enum Limit {
     Timeout,
     Output,
     Depth,
-    /// Ctrl-C, or a call of [`Interrupt::cancel`].
+    /// Ctrl-C, or a call of [`Interrupt::cancel`](crate::Interrupt::cancel).
     Cancelled,
     /// Nobody reads the program's output any more.
     ClosedPipe,
@@ -199,31 +195,5 @@ impl Gauge {
     #[inline]
     pub fn release(&mut self, bytes: u64) {
         self.held = self.held.saturating_sub(bytes);
-    }
-}
-
-/// What ends a run from outside: a deadline, and a flag that any thread may raise. Clones share the flag.
-#[derive(Clone, Debug, Default)]
-pub struct Interrupt {
-    cancelled: Arc<AtomicBool>,
-    /// When the run's time is up.
-    pub deadline: Option<Instant>,
-}
-
-impl Interrupt {
-    /// Asks the run to end.
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
-    }
-
-    /// Fails if the run should end. It may read the clock, so call it between pieces of real work.
-    pub fn check(&self) -> Result<(), Limit> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            Err(Limit::Cancelled)
-        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            Err(Limit::Timeout)
-        } else {
-            Ok(())
-        }
     }
 }

@@ -1,8 +1,5 @@
 //! A host that touches nothing outside the process.
 
-use std::hash::{BuildHasher, RandomState};
-use std::time::SystemTime;
-
 use super::{Host, HostError, Reply, Request, Stream};
 
 /// Feeds a guest from memory and keeps what it prints. It grants nothing, and a sleep returns at once.
@@ -26,10 +23,8 @@ impl Host for Capture {
             Request::Flush(_) | Request::Sleep(_) => Reply::Done,
             Request::Read => Reply::Bytes(std::mem::take(&mut self.input)),
             Request::Arguments => Reply::Texts(self.arguments.clone()),
-            Request::Now => {
-                Reply::Number(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as i64))
-            }
-            Request::Random { .. } => Reply::Number(RandomState::new().hash_one(0).cast_signed()),
+            Request::Now => super::now(),
+            Request::Random { secure } => super::random(secure)?,
         })
     }
 }

@@ -1,12 +1,18 @@
 //! Every effect of a guest is a [`Request`] to its [`Host`], which alone checks grants.
 
 mod capture;
+mod grants;
+mod stdio;
 mod streams;
+mod system;
+pub mod wait;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 pub use capture::Capture;
+pub use grants::Grants;
 pub use streams::{Input, print};
+pub use system::System;
 
 use crate::Limit;
 
@@ -89,4 +95,22 @@ impl From<Limit> for HostError {
     fn from(limit: Limit) -> Self {
         Self::Limit(limit)
     }
+}
+
+impl From<std::io::Error> for HostError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// The answer to [`Request::Now`].
+fn now() -> Reply {
+    Reply::Number(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as i64))
+}
+
+/// The answer to [`Request::Random`].
+fn random(secure: bool) -> Result<Reply, HostError> {
+    let bits = if secure { getrandom::u64() } else { Ok(fastrand::u64(..)) };
+    let bits = bits.map_err(|error| HostError::Failed(error.to_string()))?;
+    Ok(Reply::Number(bits.cast_signed()))
 }

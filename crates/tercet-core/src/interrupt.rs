@@ -1,0 +1,65 @@
+//! What ends a run from outside.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use crate::Limit;
+
+/// A deadline, and a flag that any thread may raise. Clones share the flag.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt {
+    flag: Arc<Flag>,
+    /// When the run's time is up.
+    pub deadline: Option<Instant>,
+}
+
+#[derive(Debug, Default)]
+struct Flag {
+    raised: AtomicBool,
+    /// Wakes whoever waits in the kernel. The first wait opens it.
+    alarm: OnceLock<(PipeReader, PipeWriter)>,
+}
+
+impl Interrupt {
+    /// An interrupt whose deadline is `time` from now.
+    pub fn after(time: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(time), ..Self::default() }
+    }
+
+    /// Asks the run to end. It neither locks nor allocates, so a signal handler may call it.
+    pub fn cancel(&self) {
+        if self.flag.raised.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        // With the fence in `alarm`: either we see the pipe, or the waiter sees the flag.
+        fence(Ordering::SeqCst);
+        if let Some((_, writer)) = self.flag.alarm.get() {
+            // One byte always fits an empty pipe whose other end we hold.
+            let _ = (&mut &*writer).write(&[1]);
+        }
+    }
+
+    /// Fails if the run should end. It may read the clock, so call it between pieces of real work.
+    pub fn check(&self) -> Result<(), Limit> {
+        if self.flag.raised.load(Ordering::Relaxed) {
+            Err(Limit::Cancelled)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Limit::Timeout)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A descriptor that turns readable if the run is cancelled after the next [`Interrupt::check`].
+    #[cfg_attr(not(unix), expect(dead_code))]
+    pub(crate) fn alarm(&self) -> io::Result<&PipeReader> {
+        let (reader, _) = match self.flag.alarm.get() {
+            Some(pipe) => pipe,
+            None => io::pipe().map(|pipe| self.flag.alarm.get_or_init(|| pipe))?,
+        };
+        fence(Ordering::SeqCst);
+        Ok(reader)
+    }
+}
