@@ -1,0 +1,43 @@
+//! `tercet check`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use tercet::Format;
+
+use crate::console::{Console, Level};
+use crate::execute::load;
+use crate::exit::Exit;
+use crate::options;
+use crate::origin::Origin;
+
+#[derive(Args)]
+pub struct Check {
+    /// Paths, - for standard input, or http(s) URLs
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// The machine and form, where the extension does not say
+    #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
+    format: Option<Format>,
+    /// Keep an XML record of every error in this file
+    #[arg(long, value_name = "FILE")]
+    error_log: Option<PathBuf>,
+}
+
+impl Check {
+    pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
+        if let Some(path) = &self.error_log {
+            console.open_log(path, Level::Error);
+        }
+        let mut exit = Exit::FINISHED;
+        for origin in self.sources.into_iter().map(Origin::named) {
+            if let Some(log) = &mut console.log {
+                log.program = origin.name();
+            }
+            let format = origin.format(self.format).map_err(|error| console.misuse(&error));
+            let failure = format.and_then(|format| load(console, &origin, format, usize::MAX)).err();
+            exit = exit.max(failure.unwrap_or(Exit::FINISHED));
+        }
+        Ok(exit)
+    }
+}

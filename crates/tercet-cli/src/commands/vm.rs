@@ -1,0 +1,60 @@
+//! `tercet vm`: the command line of `bundvm`.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use tercet::Format;
+
+use crate::console::Console;
+use crate::execute::Job;
+use crate::exit::Exit;
+use crate::options::{Bus, Execution};
+use crate::origin::Origin;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("program").required(true), args_override_self = true)]
+pub struct Vm {
+    /// Read the instructions from this file
+    #[arg(short, long, value_name = "PATH", group = "program")]
+    file: Option<PathBuf>,
+    /// Read them from standard input
+    #[arg(long, group = "program")]
+    stdin: bool,
+    /// Read them from an http, https or file URL
+    #[arg(short, long, group = "program")]
+    url: Option<String>,
+    /// Take this text for them
+    #[arg(long, value_name = "TEXT", group = "program", allow_hyphen_values = true)]
+    eval: Option<String>,
+    /// Run no program
+    #[arg(long, group = "program")]
+    none: bool,
+    /// With --none, read standard input after all
+    #[arg(long)]
+    inst_from_stdin: bool,
+    /// The form of the instructions
+    #[arg(long, value_name = "TYPE", value_parser = ["json"], ignore_case = true)]
+    instruction_type: Option<String>,
+    /// Use no colour
+    #[arg(long)]
+    nocolor: bool,
+    #[command(flatten)]
+    bus: Bus,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+impl Vm {
+    pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
+        console.colour &= !self.nocolor;
+        let origin = match (self.file, self.url) {
+            (Some(path), _) => Origin::File(path),
+            (_, Some(url)) => Origin::url(&url),
+            _ if self.stdin || (self.none && self.inst_from_stdin) => Origin::Stdin,
+            _ => Origin::Text(self.eval.unwrap_or_default()),
+        };
+        let job =
+            Job { origin, format: Some(Format::Json), arguments: Vec::new(), execution: &self.execution };
+        Ok(job.execute(console)?.exit)
+    }
+}

@@ -1,0 +1,167 @@
+//! The one way that every program takes: error log, command line, environment, verification, execution.
+
+use std::mem::ManuallyDrop;
+use std::time::Instant;
+
+use tercet::host::{System, wait};
+use tercet::{
+    Diagnostic, Format, Host, HostError, Interrupt, Options, Outcome, Position, Program, Request, Stop,
+    Stream, Vm, printable,
+};
+
+use crate::console::{Console, Level};
+use crate::error_log::Stage;
+use crate::exit::Exit;
+use crate::options::Execution;
+use crate::origin::Origin;
+use crate::stats;
+
+/// A run shows this many of the errors that refuse its program. `check` shows them all.
+const ERRORS_SHOWN: usize = 20;
+
+/// A larger program is read on a thread, so that a timeout or Ctrl-C need not wait for the reader.
+const QUICK_TO_READ: usize = 256 << 10;
+
+/// A program to run, and how.
+pub struct Job<'a> {
+    pub origin: Origin,
+    /// None leaves it to the extension.
+    pub format: Option<Format>,
+    pub arguments: Vec<String>,
+    pub execution: &'a Execution,
+}
+
+/// A run that got as far as executing.
+pub struct Ended {
+    pub exit: Exit,
+    /// The process is about to end, which frees a large heap far sooner than a drop would.
+    #[allow(dead_code)]
+    pub vm: ManuallyDrop<Vm>,
+}
+
+impl Job<'_> {
+    /// Takes the program through every stage, and reports whatever goes wrong.
+    pub fn execute(self, console: &mut Console) -> Result<Ended, Exit> {
+        let (execution, name) = (self.execution, self.origin.name());
+        if let Some(path) = execution.error_log.as_ref().filter(|_| console.log.is_none()) {
+            console.open_log(path, execution.log_level);
+        }
+        if let Some(log) = &mut console.log {
+            (log.program, log.level) = (name.clone(), execution.log_level);
+        }
+        let format = self.origin.format(self.format).map_err(|error| console.misuse(&error))?;
+        console.info(Stage::CommandLine, format_args!("the program is {name}, in the format {format:?}"));
+
+        let started = Instant::now();
+        let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
+        cancel_on_ctrl_c(console, interrupt.clone());
+        console.host = System::new(interrupt.clone(), execution.grants(), self.arguments);
+        let program = load(console, &self.origin, format, ERRORS_SHOWN)?;
+        let options = Options { limits: execution.limits(), interrupt, jit: execution.jit };
+        let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
+        let mut vm = ManuallyDrop::new(vm);
+
+        let loaded = Instant::now();
+        let result = run(console, &mut vm, execution.trace);
+        let delivered = console.host.deliver(Stream::Output, "");
+        let running = loaded.elapsed();
+        let exit = match result.and_then(|status| Ok(delivered.map(|()| status)?)) {
+            Ok(status) => Exit(status),
+            Err(stop) => console.stop(Stage::Execution, &stop),
+        };
+        console.info(Stage::Execution, format_args!("{name} ended with status {}", exit.0));
+        if execution.stats && exit != Exit::CLOSED_PIPE {
+            console.remark(&stats::report(&vm.machine().usage(), loaded - started, running));
+        }
+        Ok(Ended { exit, vm })
+    }
+}
+
+fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) {
+    // SAFETY: A signal handler must not lock, allocate or panic. `cancel` only sets an atomic flag and
+    // writes one byte to a pipe.
+    let handler =
+        unsafe { signal_hook::low_level::register(signal_hook::consts::SIGINT, move || interrupt.cancel()) };
+    if let Err(error) = handler {
+        console.warn(Diagnostic::error("io", format!("Ctrl-C may lose buffered output: {error}")));
+    }
+}
+
+/// The bytes of a program.
+pub fn read(console: &mut Console, origin: &Origin) -> Result<Vec<u8>, Exit> {
+    let name = origin.name();
+    let bytes = origin.read(&mut console.host).map_err(|error| match error {
+        HostError::Failed(cause) => {
+            console
+                .report(Stage::Environment, &Diagnostic::error("io", format!("cannot read {name}: {cause}")));
+            Exit::REFUSED
+        }
+        error => console.stop(Stage::Environment, &error.into()),
+    })?;
+    console.info(Stage::Environment, format_args!("loaded {} bytes from {name}", bytes.len()));
+    Ok(bytes)
+}
+
+/// Reads and verifies a program. Of the errors that refuse it, the first `shown` go to standard error.
+pub fn load(console: &mut Console, origin: &Origin, format: Format, shown: usize) -> Result<Program, Exit> {
+    let (name, bytes) = (origin.name(), read(console, origin)?);
+    let quick = bytes.len() <= QUICK_TO_READ;
+    let verify = move || Program::load(format, &name, bytes);
+    let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };
+    let verified = verified.map_err(|error| console.stop(Stage::Verification, &error.into()))?;
+    let program = verified.map_err(|errors| refuse(console, &errors, shown))?;
+    console.info(Stage::Verification, format_args!("verified {}", origin.name()));
+    Ok(program)
+}
+
+/// Reports why a program cannot run.
+pub fn refuse(console: &mut Console, errors: &[Diagnostic], shown: usize) -> Exit {
+    for (index, error) in errors.iter().enumerate() {
+        // An error with no position is about the file as a whole.
+        let placed = error.place.is_some() || error.address.is_some();
+        let stage = if placed { Stage::Verification } else { Stage::Environment };
+        if index < shown { console.report(stage, error) } else { console.record(stage, error) }
+    }
+    if errors.len() > shown {
+        console.remark(&format!("and {} more, which `tercet check` lists\n", errors.len() - shown));
+    }
+    Exit::REFUSED
+}
+
+/// Runs to the end, by single steps if anyone wants to hear of each.
+fn run(console: &mut Console, vm: &mut Vm, trace: bool) -> Result<u8, Stop> {
+    let Console { host, verbosity, log, .. } = console;
+    let mut log = log.as_mut().filter(|log| log.level >= Level::Debug);
+    let stepping = trace || *verbosity >= Level::Debug || log.is_some();
+    let mut observer = |position: &Position, host: &mut dyn Host| {
+        let mut say = |line: String| host.call(Request::Write(Stream::Error, line.as_bytes()));
+        if trace {
+            say(printable(&located(position, &position.text)).into_owned() + "\n")?;
+        }
+        for (level, text) in [(Level::Trace, Some(&position.text)), (Level::Debug, position.call.as_ref())] {
+            let Some(text) = text else { continue };
+            if *verbosity >= level {
+                say(level.line(&located(position, text)))?;
+            }
+            if let Some(log) = log.as_mut().filter(|log| log.level >= level) {
+                log.note(Stage::Execution, position.address, &located(position, text));
+            }
+        }
+        Ok(())
+    };
+    loop {
+        let outcome = if stepping { vm.trace(host, &mut observer) } else { vm.run(host) };
+        if let Outcome::Finished(status) = outcome? {
+            return Ok(status);
+        }
+    }
+}
+
+/// `text` after the address of `position`, or else after its place.
+fn located(position: &Position, text: &str) -> String {
+    match (position.address, &position.place) {
+        (Some(address), _) => format!("{address}: {text}"),
+        (None, Some(place)) => format!("{place}: {text}"),
+        (None, None) => text.to_owned(),
+    }
+}

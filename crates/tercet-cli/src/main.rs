@@ -1,0 +1,57 @@
+//! The `tercet` command.
+
+mod commands;
+mod console;
+mod error_log;
+mod execute;
+mod exit;
+#[cfg(feature = "http")]
+mod http;
+mod options;
+mod origin;
+mod stats;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser};
+
+use commands::Command;
+use console::Console;
+use exit::Exit;
+use options::Bus;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A fast, sandboxed runtime for BUND, HEC and Octopus programs
+#[derive(Parser)]
+#[command(name = "tercet", bin_name = "tercet", version)]
+struct Cli {
+    /// Log on standard error: -d what is loaded, -dd each call, -ddd each instruction
+    #[arg(short, long, action = ArgAction::Count)]
+    debug: u8,
+    #[command(flatten)]
+    bus: Bus,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let mut console = Console::new();
+    let exit = match Cli::try_parse_from(&words) {
+        Ok(cli) => {
+            console.set_verbosity(cli.debug);
+            cli.command.execute(&mut console).unwrap_or_else(|exit| exit)
+        }
+        Err(error) => {
+            if let Some(path) = error_log::named_in(&words).filter(|_| error.use_stderr()) {
+                console.open_log(path, console::Level::Error);
+            }
+            console.usage(&error)
+        }
+    };
+    let Exit(status) = console.close(exit);
+    status.into()
+}

@@ -1,0 +1,124 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use tercet::host::Grants;
+use tercet::{Format, JitMode, Limits};
+
+use crate::console::Level;
+
+/// The options of every command that executes.
+#[derive(Args)]
+#[group(skip)]
+pub struct Execution {
+    /// Compile hot code to native code, nothing, or everything at first use
+    #[arg(long, env = "TERCET_JIT", value_name = "MODE", default_value = "auto", value_parser = jit_mode())]
+    pub jit: JitMode,
+
+    /// Stop after N units of work
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub fuel: Option<u64>,
+    /// The most that the program may hold
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, help_heading = "Limits")]
+    pub memory: u64,
+    /// Stop after this much wall-clock time, such as 200ms or 2s
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    pub timeout: Option<Duration>,
+    /// The most that the program may print, such as 16MiB or 500000
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
+    pub max_output: Option<u64>,
+
+    /// Let the program read in this folder (repeatable)
+    #[arg(long, value_name = "DIR", value_parser = folder(), help_heading = "Grants")]
+    pub allow_read: Vec<PathBuf>,
+    /// Let the program write in this folder (repeatable)
+    #[arg(long, value_name = "DIR", value_parser = folder(), help_heading = "Grants")]
+    pub allow_write: Vec<PathBuf>,
+    /// Let the program start others, which gives up the sandbox
+    #[arg(long, help_heading = "Grants")]
+    pub allow_run: bool,
+    /// Let the program see the environment
+    #[arg(long, help_heading = "Grants")]
+    pub allow_env: bool,
+    /// Let the program reach this host and port (repeatable)
+    #[arg(long, value_name = "HOST:PORT", value_parser = endpoint, help_heading = "Grants")]
+    pub allow_net: Vec<(String, u16)>,
+
+    /// Keep an XML record of every error in this file
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub error_log: Option<PathBuf>,
+    /// What the error log records: errors, also stages, also calls, or also instructions
+    #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true, help_heading = "Reports")]
+    pub log_level: Level,
+    /// Show each instruction on standard error
+    #[arg(long, help_heading = "Reports")]
+    pub trace: bool,
+    /// Show fuel, memory, time and what was compiled on standard error
+    #[arg(long, help_heading = "Reports")]
+    pub stats: bool,
+}
+
+impl Execution {
+    pub fn limits(&self) -> Limits {
+        Limits { fuel: self.fuel, memory: self.memory, output: self.max_output }
+    }
+
+    pub fn grants(&self) -> Grants {
+        Grants {
+            read: self.allow_read.clone(),
+            write: self.allow_write.clone(),
+            run: self.allow_run,
+            env: self.allow_env,
+            net: self.allow_net.clone(),
+        }
+    }
+}
+
+/// The bus options of `bundvm`, accepted so that its command lines keep working. They open no connection.
+#[derive(Args)]
+#[group(skip)]
+pub struct Bus {
+    #[arg(long, value_name = "ADDRESS", hide = true)]
+    bus: Vec<String>,
+    #[arg(long, value_name = "ADDRESS", hide = true)]
+    listen: Vec<String>,
+    #[arg(long, hide = true)]
+    disable_multicast_scout: bool,
+    #[arg(long, hide = true)]
+    set_connect_mode: bool,
+    #[arg(short = 'n', value_name = "N", hide = true)]
+    workers: Option<usize>,
+}
+
+/// Parses the value of `--format`.
+pub fn format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::names()).try_map(|name| Format::named(&name).ok_or("no such format"))
+}
+
+/// Parses a SIZE.
+pub fn size(text: &str) -> Result<u64, &'static str> {
+    text.parse().map(|bytesize::ByteSize(bytes)| bytes).map_err(|_| "write a size like 16MiB or 500000")
+}
+
+fn jit_mode() -> impl TypedValueParser<Value = JitMode> {
+    PossibleValuesParser::new(["auto", "off", "always"]).map(|mode| match mode.as_str() {
+        "off" => JitMode::Off,
+        "always" => JitMode::Always,
+        _ => JitMode::Auto,
+    })
+}
+
+fn folder() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new()
+        .try_map(|path| if path.is_dir() { Ok(path) } else { Err("there is no such folder") })
+}
+
+fn endpoint(text: &str) -> Result<(String, u16), &'static str> {
+    let parts = text.rsplit_once(':').filter(|(host, _)| !host.is_empty() && !host.contains('/'));
+    parts
+        .and_then(|(host, port)| Some((host.trim_matches(['[', ']']).to_owned(), port.parse().ok()?)))
+        .ok_or("write a host and a port, like example.org:443")
+}

@@ -1,0 +1,14 @@
+//! How a machine is set up.
+
+use crate::{Interrupt, JitMode, Limits};
+
+/// The settings of one machine. The default has finite memory, and no limit on work or time.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The most that the program may use.
+    pub limits: Limits,
+    /// Ends the run from outside. Give the host a clone, so that it ends the host's waits too.
+    pub interrupt: Interrupt,
+    /// When to compile to native code. Without the `jit` feature it has no effect.
+    pub jit: JitMode,
+}

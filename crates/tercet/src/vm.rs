@@ -1,0 +1,92 @@
+//! A running program of any machine, and the one loop that drives it.
+
+use tercet_core::Progress;
+
+use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Request, Stop, Stream};
+
+/// Fuel between two looks at the interrupt: a few milliseconds of work.
+const SLICE: u64 = 1 << 21;
+
+/// The machine inside a [`Vm`], for what only one kind of machine offers.
+pub enum Engine {}
+
+/// A program with its state. [`Program::start`](crate::Program::start) makes one.
+pub struct Vm {
+    pub(crate) engine: Engine,
+    pub(crate) interrupt: Interrupt,
+}
+
+/// Why a run returned without an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The program ended, with this exit status.
+    Finished(u8),
+    /// The host answered [`HostError::Pending`]. The next run repeats the request.
+    Waiting,
+}
+
+/// Sees each instruction before it runs. It may write through the host, and its error ends the run.
+pub type Observer<'a> = &'a mut dyn FnMut(&Position, &mut dyn Host) -> Result<(), HostError>;
+
+impl Vm {
+    /// The machine as its own type.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The machine's usage, position, frames and state.
+    pub fn machine(&self) -> &dyn Machine {
+        match self.engine {}
+    }
+
+    fn machine_mut(&mut self) -> &mut dyn Machine {
+        match self.engine {}
+    }
+
+    /// Runs until the program ends, faults, meets a limit or waits for the host.
+    pub fn run(&mut self, host: &mut dyn Host) -> Result<Outcome, Stop> {
+        self.drive(host, None)
+    }
+
+    /// The same as [`Vm::run`], one instruction at a time.
+    pub fn trace(&mut self, host: &mut dyn Host, observer: Observer<'_>) -> Result<Outcome, Stop> {
+        self.drive(host, Some(observer))
+    }
+
+    fn drive(&mut self, host: &mut dyn Host, mut observer: Option<Observer<'_>>) -> Result<Outcome, Stop> {
+        /// A single step with its observer takes about as long as this much fuel.
+        const STEP: u64 = 1 << 10;
+        let (slice, slices_per_flush) = if observer.is_some() { (1, SLICE / STEP) } else { (SLICE, 1) };
+        loop {
+            for _ in 0..slices_per_flush {
+                self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
+                if let Some(observer) = &mut observer
+                    && let Some(position) = self.machine().position()
+                {
+                    observer(&position, host).map_err(|error| self.stop(error))?;
+                }
+                match self.machine_mut().run(host, slice)? {
+                    Progress::Finished(status) => return Ok(Outcome::Finished(status)),
+                    Progress::Waiting => return Ok(Outcome::Waiting),
+                    Progress::Paused => {}
+                }
+            }
+            // A program that prints and then computes for an hour shows its output now.
+            for stream in [Stream::Output, Stream::Error] {
+                match host.call(Request::Flush(stream)) {
+                    Ok(_) | Err(HostError::Pending) => {}
+                    Err(error) => return Err(self.stop(error)),
+                }
+            }
+        }
+    }
+
+    /// Ends the run between two instructions, and says where.
+    fn stop(&self, error: HostError) -> Stop {
+        let Position { place, address, .. } = self.machine().position().unwrap_or_default();
+        let mut stop = Stop::from(error);
+        let (Stop::Fault(diagnostic) | Stop::Limit(_, diagnostic)) = &mut stop;
+        **diagnostic = Diagnostic { place, address, ..std::mem::take(diagnostic) };
+        stop
+    }
+}
