@@ -14,6 +14,9 @@ pub const MAX_PROGRAM_BYTES: u64 = 256 << 20;
 /// How deep brackets may nest in any text.
 pub const MAX_NESTING: usize = 1000;
 
+/// The most bytes that are scanned to find a column, so that many places in one long line stay cheap.
+const BLOCK: usize = 1024;
+
 /// A range of bytes in a [`Source`].
 pub type Span = Range<usize>;
 
@@ -24,12 +27,14 @@ pub struct Source {
     text: String,
     /// Where each line starts. Most programs never need it.
     lines: OnceLock<Vec<usize>>,
+    /// How many characters start before each [`BLOCK`]. Only very long lines need it.
+    characters: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     /// Text that is decoded already.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), lines: OnceLock::new() }
+        Self { name: name.into(), text: text.into(), lines: OnceLock::new(), characters: OnceLock::new() }
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark.
@@ -80,10 +85,28 @@ impl Source {
         Place {
             file: self.name.clone(),
             line,
-            column: text[line_start..start].chars().count() + 1,
+            column: self.characters_in(line_start..start) + 1,
             excerpt: excerpt.to_owned(),
             marked: within(start)..within(span.end),
         }
+    }
+
+    fn characters_in(&self, span: Span) -> usize {
+        let bytes = self.text.as_bytes();
+        // Every byte but those of the form 10xxxxxx starts a character.
+        let count = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte >> 6 != 0b10).count();
+        if span.len() <= BLOCK {
+            return count(&bytes[span]);
+        }
+        let totals = self.characters.get_or_init(|| {
+            let running = bytes.chunks(BLOCK).scan(0, |total, block| {
+                *total += count(block);
+                Some(*total)
+            });
+            std::iter::once(0).chain(running).collect()
+        });
+        let before = |at: usize| totals[at / BLOCK] + count(&bytes[at - at % BLOCK..at]);
+        before(span.end) - before(span.start)
     }
 }
 
@@ -104,5 +127,38 @@ pub struct Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_however_long_the_line() {
+        let line = "aé€😀".repeat(BLOCK / 2);
+        let source = Source::new("wide", format!("é\r\n{line}"));
+        for (column, (at, _)) in (1..).zip(line.char_indices().chain([(line.len(), ' ')])) {
+            let place = source.place(at + 4..at + 4);
+            assert_eq!((place.line, place.column), (2, column));
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_picks_the_encoding_and_is_dropped() {
+        let utf16 = "\u{feff}é 1".encode_utf16();
+        for bytes in [
+            "\u{feff}é 1".into(),
+            utf16.clone().flat_map(u16::to_le_bytes).collect(),
+            utf16.flat_map(u16::to_be_bytes).collect(),
+        ] {
+            assert_eq!(Source::decode("marked", bytes).unwrap().text(), "é 1");
+        }
+    }
+
+    #[test]
+    fn bytes_that_do_not_decode_are_located() {
+        let error = Source::decode("latin", b"1\n\"caf\xe9\"".to_vec()).unwrap_err();
+        assert_eq!(error.to_string(), "latin:2:5: encoding: these bytes are not UTF-8");
     }
 }

@@ -94,3 +94,55 @@ mod unix {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limit;
+
+    /// Asserts that both a deadline and another thread end a `wait` that would otherwise never end.
+    fn is_cut_short(wait: impl Fn(&Interrupt) -> Result<(), HostError>) {
+        assert_eq!(wait(&Interrupt::after(TICK)), Err(Limit::Timeout.into()));
+        let interrupt = Interrupt::default();
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                thread::sleep(TICK);
+                interrupt.cancel();
+            });
+            assert_eq!(wait(&interrupt), Err(Limit::Cancelled.into()));
+        });
+        assert_eq!(wait(&interrupt), Err(Limit::Cancelled.into()));
+    }
+
+    #[test]
+    fn a_sleep_lasts_its_time() {
+        let start = Instant::now();
+        assert_eq!(sleep(&Interrupt::default(), TICK), Ok(()));
+        assert!(start.elapsed() >= TICK);
+    }
+
+    #[test]
+    fn a_sleep_is_cut_short() {
+        is_cut_short(|interrupt| sleep(interrupt, Duration::MAX));
+    }
+
+    #[test]
+    fn a_thread_is_abandoned() {
+        assert_eq!(on_thread(&Interrupt::default(), || 7), Ok(7));
+        is_cut_short(|interrupt| on_thread(interrupt, || thread::sleep(Duration::from_secs(3600))));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_wait_for_a_pipe_is_cut_short() {
+        let (reader, writer) = std::io::pipe().unwrap();
+        is_cut_short(|interrupt| readable(interrupt, &reader));
+        is_cut_short(|interrupt| {
+            loop {
+                writable(interrupt, &writer)?;
+                rustix::io::write(&writer, &[0; rustix::pipe::PIPE_BUF]).unwrap();
+            }
+        });
+        assert_eq!(readable(&Interrupt::default(), &reader), Ok(()));
+    }
+}
