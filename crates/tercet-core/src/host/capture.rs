@@ -25,6 +25,7 @@ impl Host for Capture {
             Request::Arguments => Reply::Texts(self.arguments.clone()),
             Request::Now => super::now(),
             Request::Random { secure } => super::random(secure)?,
+            Request::Power(power) => super::powers::Powers::default().serve(power)?,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod grants;
+mod powers;
 mod stdio;
 mod streams;
 mod system;
@@ -11,6 +12,7 @@ use std::time::{Duration, SystemTime};
 
 pub use capture::Capture;
 pub use grants::Grants;
+pub use powers::{Handle, KILLED, OpenMode, PathChange, PathQuery, Power};
 pub use streams::{Input, print};
 pub use system::System;
 
@@ -46,6 +48,8 @@ pub enum Request<'a> {
     Sleep(Duration),
     /// `Number`: 64 random bits, fit for secrets if `secure`.
     Random { secure: bool },
+    /// Whatever needs a grant.
+    Power(Power<'a>),
 }
 
 /// A host's answer.
@@ -55,6 +59,7 @@ pub enum Reply {
     Number(i64),
     Bytes(Vec<u8>),
     Texts(Vec<String>),
+    Both(i64, Vec<u8>),
 }
 
 impl Reply {
@@ -71,6 +76,11 @@ impl Reply {
     /// The `Texts` that the request promised.
     pub fn texts(self) -> Result<Vec<String>, HostError> {
         if let Self::Texts(texts) = self { Ok(texts) } else { Err(Self::unfit()) }
+    }
+
+    /// The `Both` that the request promised.
+    pub fn both(self) -> Result<(i64, Vec<u8>), HostError> {
+        if let Self::Both(number, bytes) = self { Ok((number, bytes)) } else { Err(Self::unfit()) }
     }
 
     fn unfit() -> HostError {

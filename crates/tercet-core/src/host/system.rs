@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::powers::Powers;
 use super::stdio::{self, Outlet};
 use super::{Grants, Host, HostError, Reply, Request, Stream, wait};
 use crate::{Interrupt, Limit};
@@ -15,7 +16,7 @@ const GRACE: Duration = Duration::from_millis(25);
 #[derive(Debug)]
 pub struct System {
     interrupt: Interrupt,
-    grants: Grants,
+    powers: Powers,
     arguments: Vec<String>,
     outlet: Outlet,
 }
@@ -23,7 +24,7 @@ pub struct System {
 impl System {
     /// A host for one run. It opens nothing until the guest asks.
     pub fn new(interrupt: Interrupt, grants: Grants, arguments: Vec<String>) -> Self {
-        Self { interrupt, grants, arguments, outlet: Outlet::new() }
+        Self { powers: Powers::new(interrupt.clone(), grants), interrupt, arguments, outlet: Outlet::new() }
     }
 
     /// What ends this host's waits.
@@ -33,7 +34,7 @@ impl System {
 
     /// What the guest may use.
     pub fn grants(&self) -> &Grants {
-        &self.grants
+        &self.powers.grants
     }
 
     /// Writes what is buffered and then `text`, even after an interrupt: these are the last words of a run.
@@ -75,6 +76,12 @@ impl System {
             Request::Arguments => return Ok(Reply::Texts(self.arguments.clone())),
             Request::Now => return Ok(super::now()),
             Request::Random { secure } => return super::random(secure),
+            Request::Power(power) => {
+                if power.yields() {
+                    self.outlet.flush(&self.interrupt)?;
+                }
+                return self.powers.serve(power);
+            }
         }
         Ok(Reply::Done)
     }
