@@ -1,0 +1,71 @@
+//! The machine as a trace or a debugger sees it.
+
+use tercet_core::{Frame, Inspect, Position, Section};
+
+use crate::opcode::Opcode;
+use crate::register::{self, FP, File, MASKED, SP, TOP, r};
+use crate::{Core, Hec};
+
+/// How many cells of the stack a state shows.
+const SHOWN_CELLS: u64 = 16;
+
+impl Inspect for Hec {
+    fn position(&self) -> Option<Position> {
+        let core = self.core();
+        let (program, pc) = (core.program(), core.pc);
+        let instruction = program.instruction(pc).filter(|_| !core.halted)?;
+        let call = (instruction.opcode == Opcode::INT && core.cpu[MASKED] == 0)
+            .then(|| format!("interrupt {} function {}", instruction.immediate, core.cpu[r(1)] as u8));
+        let (place, address) = (program.origin().place(pc), Some(program.address(pc)));
+        Some(Position { place, address, text: instruction.to_string(), call })
+    }
+
+    /// Follows the frames that `S_CALL` builds, as register code does by convention: `$FP` points at the
+    /// caller's `$FP`, with the return address above it.
+    fn frames(&self) -> Vec<Frame> {
+        let core = self.core();
+        let (program, memory) = (core.program(), &core.cpu.memory);
+        let mut pcs = vec![core.pc];
+        let mut lowest = memory.layout().stack_start();
+        let mut fp = core.cpu[FP];
+        while fp >= lowest
+            && let Ok([back, outer]) = memory.pop_cells(&mut { fp })
+            && let Some(call) = program.instruction_at(back).and_then(|pc| pc.checked_sub(1))
+        {
+            pcs.push(call);
+            (lowest, fp) = (fp + 16, outer);
+        }
+        let frame = |pc| {
+            let address = program.address(pc);
+            Frame {
+                name: program.procedure_name(address),
+                place: program.origin().place(pc),
+                address: Some(address),
+            }
+        };
+        pcs.into_iter().map(frame).collect()
+    }
+
+    fn state(&self) -> Vec<Section> {
+        let core = self.core();
+        let mut integers = registers(core, "registers", File::Integer, |bits| bits.cast_signed().to_string());
+        let interrupts = if core.cpu[MASKED] == 0 { "enabled" } else { "disabled" };
+        integers.rows.push(("interrupts".into(), interrupts.into()));
+        let addresses = (0..SHOWN_CELLS).filter_map(|cell| core.cpu[SP].checked_add(8 * cell));
+        let cells = addresses.take_while(|&address| address < core.cpu[TOP]).filter_map(|address| {
+            let width = (core.cpu[TOP] - address).min(8) as u8;
+            Some((address.to_string(), core.cpu.memory.load(address, width).ok()?.cast_signed().to_string()))
+        });
+        vec![
+            integers,
+            registers(core, "floats", File::Float, |bits| format!("{:?}", f32::from_bits(bits as u32))),
+            registers(core, "doubles", File::Double, |bits| format!("{:?}", f64::from_bits(bits))),
+            Section { title: "stack".into(), rows: cells.collect() },
+        ]
+    }
+}
+
+fn registers(core: &Core, title: &str, file: File, show: fn(u64) -> String) -> Section {
+    let rows = file.slots().map(|slot| (register::name(slot).to_string(), show(core.register(slot))));
+    Section { title: title.into(), rows: rows.collect() }
+}
