@@ -3,10 +3,11 @@
 use std::mem::ManuallyDrop;
 use std::time::Instant;
 
+use tercet::hec::Sizes;
 use tercet::host::{System, wait};
 use tercet::{
-    Diagnostic, Format, Host, HostError, Interrupt, Options, Outcome, Position, Program, Request, Stop,
-    Stream, Vm, printable,
+    Diagnostic, Environment, Format, Host, HostError, Interrupt, Limit, Options, Outcome, Position, Program,
+    Request, Stop, Stream, Vm, printable,
 };
 
 use crate::console::{Console, Level};
@@ -28,6 +29,8 @@ pub struct Job<'a> {
     /// None leaves it to the extension.
     pub format: Option<Format>,
     pub arguments: Vec<String>,
+    /// Only HEC uses them.
+    pub sizes: Sizes,
     pub execution: &'a Execution,
 }
 
@@ -56,7 +59,8 @@ impl Job<'_> {
         let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
         cancel_on_ctrl_c(console, interrupt.clone());
         console.host = System::new(interrupt.clone(), execution.grants(), self.arguments);
-        let program = load(console, &self.origin, format, ERRORS_SHOWN)?;
+        let environment = Environment { hec: self.sizes, memory: execution.memory };
+        let program = load(console, &self.origin, format, environment, ERRORS_SHOWN)?;
         let options = Options { limits: execution.limits(), interrupt, jit: execution.jit };
         let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
         let mut vm = ManuallyDrop::new(vm);
@@ -103,10 +107,16 @@ pub fn read(console: &mut Console, origin: &Origin) -> Result<Vec<u8>, Exit> {
 }
 
 /// Reads and verifies a program. Of the errors that refuse it, the first `shown` go to standard error.
-pub fn load(console: &mut Console, origin: &Origin, format: Format, shown: usize) -> Result<Program, Exit> {
+pub fn load(
+    console: &mut Console,
+    origin: &Origin,
+    format: Format,
+    environment: Environment,
+    shown: usize,
+) -> Result<Program, Exit> {
     let (name, bytes) = (origin.name(), read(console, origin)?);
     let quick = bytes.len() <= QUICK_TO_READ;
-    let verify = move || Program::load(format, &name, bytes);
+    let verify = move || Program::load_for(environment, format, &name, bytes);
     let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };
     let verified = verified.map_err(|error| console.stop(Stage::Verification, &error.into()))?;
     let program = verified.map_err(|errors| refuse(console, &errors, shown))?;
@@ -125,7 +135,7 @@ pub fn refuse(console: &mut Console, errors: &[Diagnostic], shown: usize) -> Exi
     if errors.len() > shown {
         console.remark(&format!("and {} more, which `tercet check` lists\n", errors.len() - shown));
     }
-    Exit::REFUSED
+    if errors.iter().any(|error| error.kind == Limit::Memory.name()) { Exit::LIMIT } else { Exit::REFUSED }
 }
 
 /// Runs to the end, by single steps if anyone wants to hear of each.

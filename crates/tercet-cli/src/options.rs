@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use tercet::hec::Sizes;
 use tercet::host::Grants;
 use tercet::{Format, JitMode, Limits};
 
@@ -77,6 +78,24 @@ impl Execution {
     }
 }
 
+/// The sizes of a HEC program's heap and stack.
+#[derive(Args)]
+#[group(skip)]
+pub struct HecSizes {
+    /// The size of the heap
+    #[arg(long, value_name = "SIZE", default_value = "64KiB", value_parser = positive_size, help_heading = "HEC")]
+    heap: u64,
+    /// The size of the stack
+    #[arg(long, value_name = "SIZE", default_value = "64KiB", value_parser = positive_size, help_heading = "HEC")]
+    stack: u64,
+}
+
+impl HecSizes {
+    pub fn sizes(&self) -> Sizes {
+        Sizes { heap: self.heap, stack: self.stack }
+    }
+}
+
 /// The bus options of `bundvm`, accepted so that its command lines keep working. They open no connection.
 #[derive(Args)]
 #[group(skip)]
@@ -101,6 +120,10 @@ pub fn format() -> impl TypedValueParser<Value = Format> {
 /// Parses a SIZE.
 pub fn size(text: &str) -> Result<u64, &'static str> {
     text.parse().map(|bytesize::ByteSize(bytes)| bytes).map_err(|_| "write a size like 16MiB or 500000")
+}
+
+fn positive_size(text: &str) -> Result<u64, &'static str> {
+    Some(size(text)?).filter(|&bytes| bytes > 0).ok_or("the size must be above 0")
 }
 
 fn jit_mode() -> impl TypedValueParser<Value = JitMode> {

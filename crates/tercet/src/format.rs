@@ -9,10 +9,19 @@ pub enum Format {
     Bund,
     /// BUND instructions as JSON objects.
     Json,
+    /// A HEC executable.
+    Run,
+    /// HEC assembly.
+    Asm,
 }
 
 /// Each format with its file extensions. The first is also its name.
-const EXTENSIONS: &[(Format, &[&str])] = &[(Format::Bund, &["bund"]), (Format::Json, &["json", "jsonl"])];
+const EXTENSIONS: &[(Format, &[&str])] = &[
+    (Format::Bund, &["bund"]),
+    (Format::Json, &["json", "jsonl"]),
+    (Format::Run, &["run"]),
+    (Format::Asm, &["asm"]),
+];
 
 impl Format {
     /// The name of every format.

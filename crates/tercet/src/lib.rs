@@ -7,15 +7,18 @@
 #![warn(missing_docs)]
 
 mod format;
+pub mod hec;
 mod options;
 mod program;
+mod translate;
 mod vm;
 
 pub use format::Format;
-pub use options::Options;
+pub use options::{Environment, Options};
 pub use program::Program;
 pub use tercet_core::{
     Diagnostic, Frame, Host, HostError, Inspect, Interrupt, JitMode, Limit, Limits, MAX_PROGRAM_BYTES,
     Machine, Note, Place, Position, Reply, Request, Section, Severity, Stop, Stream, Usage, host, printable,
 };
+pub use translate::{Assembled, AssemblyOptions, assemble, disassemble};
 pub use vm::{Engine, Observer, Outcome, Vm};

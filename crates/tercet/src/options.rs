@@ -12,3 +12,18 @@ pub struct Options {
     /// When to compile to native code. Without the `jit` feature it has no effect.
     pub jit: JitMode,
 }
+
+/// What a program is verified for, and so cannot change from one of its machines to the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Environment {
+    /// The sizes of a HEC program's heap and stack.
+    pub hec: crate::hec::Sizes,
+    /// A program that alone needs more bytes than this is refused, with a diagnostic of the kind `memory`.
+    pub memory: u64,
+}
+
+impl Default for Environment {
+    fn default() -> Self {
+        Self { hec: Default::default(), memory: Limits::default().memory }
+    }
+}

@@ -1,24 +1,42 @@
 //! Programs that have been read and verified.
 
-use crate::{Diagnostic, Format, Options, Stop, Vm};
+use crate::{Diagnostic, Engine, Environment, Format, Options, Stop, Vm, hec};
 
 /// A verified program of any machine. It is cheap to clone, and threads may share it.
 #[derive(Clone)]
-pub enum Program {}
+pub enum Program {
+    /// A program of the HEC machine.
+    Hec(hec::Program),
+}
 
 impl Program {
     /// Reads and verifies the contents of a file, or lists every fault found in it. Messages call it `name`.
     pub fn load(format: Format, name: &str, bytes: Vec<u8>) -> Result<Self, Vec<Diagnostic>> {
-        let source = tercet_core::Source::decode(name, bytes).map_err(|error| vec![*error]);
+        Self::load_for(Environment::default(), format, name, bytes)
+    }
+
+    /// The same as [`Program::load`], for an environment other than the default.
+    pub fn load_for(
+        environment: Environment,
+        format: Format,
+        name: &str,
+        bytes: Vec<u8>,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let source = |bytes| tercet_core::Source::decode(name, bytes).map_err(|error| vec![*error]);
         match format {
+            Format::Run => hec::Program::read(name, &bytes, environment).map(Self::Hec),
+            Format::Asm => hec::Program::assemble(source(bytes)?, environment).map(Self::Hec),
             Format::Bund | Format::Json => {
-                Err(vec![Diagnostic::error("format", format!("no machine reads {}", source?.name()))])
+                Err(vec![Diagnostic::error("format", format!("no machine reads {}", source(bytes)?.name()))])
             }
         }
     }
 
     /// A fresh machine at the start of this program, unless that alone passes a limit.
-    pub fn start(&self, _options: &Options) -> Result<Vm, Stop> {
-        match *self {}
+    pub fn start(&self, options: &Options) -> Result<Vm, Stop> {
+        let engine = match self {
+            Self::Hec(program) => Engine::Hec(Box::new(program.start(options)?)),
+        };
+        Ok(Vm { engine, interrupt: options.interrupt.clone() })
     }
 }

@@ -8,7 +8,10 @@ use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Request, 
 const SLICE: u64 = 1 << 21;
 
 /// The machine inside a [`Vm`], for what only one kind of machine offers.
-pub enum Engine {}
+pub enum Engine {
+    /// The HEC machine.
+    Hec(Box<crate::hec::Hec>),
+}
 
 /// A program with its state. [`Program::start`](crate::Program::start) makes one.
 pub struct Vm {
@@ -36,11 +39,15 @@ impl Vm {
 
     /// The machine's usage, position, frames and state.
     pub fn machine(&self) -> &dyn Machine {
-        match self.engine {}
+        match &self.engine {
+            Engine::Hec(machine) => &**machine,
+        }
     }
 
     fn machine_mut(&mut self) -> &mut dyn Machine {
-        match self.engine {}
+        match &mut self.engine {
+            Engine::Hec(machine) => &mut **machine,
+        }
     }
 
     /// Runs until the program ends, faults, meets a limit or waits for the host.
@@ -85,6 +92,10 @@ impl Vm {
     fn stop(&self, error: HostError) -> Stop {
         let Position { place, address, .. } = self.machine().position().unwrap_or_default();
         let mut stop = Stop::from(error);
+        #[allow(irrefutable_let_patterns)]
+        if let Engine::Hec(machine) = &self.engine {
+            machine.core().locate(&mut stop);
+        }
         let (Stop::Fault(diagnostic) | Stop::Limit(_, diagnostic)) = &mut stop;
         **diagnostic = Diagnostic { place, address, ..std::mem::take(diagnostic) };
         stop

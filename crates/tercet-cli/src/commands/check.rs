@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tercet::Format;
+use tercet::{Environment, Format, Limits};
 
 use crate::console::{Console, Level};
 use crate::execute::load;
 use crate::exit::Exit;
-use crate::options;
+use crate::options::{self, HecSizes};
 use crate::origin::Origin;
 
 #[derive(Args)]
@@ -22,6 +22,8 @@ pub struct Check {
     /// Keep an XML record of every error in this file
     #[arg(long, value_name = "FILE")]
     error_log: Option<PathBuf>,
+    #[command(flatten)]
+    hec: HecSizes,
 }
 
 impl Check {
@@ -29,13 +31,18 @@ impl Check {
         if let Some(path) = &self.error_log {
             console.open_log(path, Level::Error);
         }
+        // Nothing runs, so heap and stack take no memory.
+        let hec = self.hec.sizes();
+        let memory = Limits::default().memory.saturating_add(hec.heap).saturating_add(hec.stack);
         let mut exit = Exit::FINISHED;
         for origin in self.sources.into_iter().map(Origin::named) {
             if let Some(log) = &mut console.log {
                 log.program = origin.name();
             }
             let format = origin.format(self.format).map_err(|error| console.misuse(&error));
-            let failure = format.and_then(|format| load(console, &origin, format, usize::MAX)).err();
+            let failure = format
+                .and_then(|format| load(console, &origin, format, Environment { hec, memory }, usize::MAX))
+                .err();
             exit = exit.max(failure.unwrap_or(Exit::FINISHED));
         }
         Ok(exit)

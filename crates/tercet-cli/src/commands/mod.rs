@@ -1,6 +1,9 @@
 //! One file a command. Each only parses options and calls the code that they share.
 
+mod asm;
 mod check;
+mod disasm;
+mod hec;
 mod run;
 mod vm;
 
@@ -15,6 +18,12 @@ pub enum Command {
     Run(run::Run),
     /// Load and verify programs, and report every fault found
     Check(check::Check),
+    /// Turn the text of a program into its binary form
+    Asm(asm::Asm),
+    /// Show a binary program as text that `asm` takes back
+    Disasm(disasm::Disasm),
+    /// Run a HEC executable, with the command line of hecvm
+    Hec(hec::Hec),
     /// Run BUND JSON instructions, with the command line of bundvm
     Vm(vm::Vm),
     /// Show the version
@@ -26,6 +35,9 @@ impl Command {
         match self {
             Self::Run(command) => command.execute(console),
             Self::Check(command) => command.execute(console),
+            Self::Asm(command) => command.execute(console),
+            Self::Disasm(command) => command.execute(console),
+            Self::Hec(command) => command.execute(console),
             Self::Vm(command) => command.execute(console),
             Self::Version => {
                 console.print(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::FINISHED)

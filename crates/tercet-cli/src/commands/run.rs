@@ -8,7 +8,7 @@ use tercet::Format;
 use crate::console::Console;
 use crate::execute::Job;
 use crate::exit::Exit;
-use crate::options::{self, Execution};
+use crate::options::{self, Execution, HecSizes};
 use crate::origin::Origin;
 
 #[derive(Args)]
@@ -28,12 +28,20 @@ pub struct Run {
     arguments: Vec<String>,
     #[command(flatten)]
     execution: Execution,
+    #[command(flatten)]
+    hec: HecSizes,
 }
 
 impl Run {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
         let origin = self.source.map_or_else(|| Origin::Text(self.eval.unwrap_or_default()), Origin::named);
-        let job = Job { origin, format: self.format, arguments: self.arguments, execution: &self.execution };
+        let job = Job {
+            origin,
+            format: self.format,
+            arguments: self.arguments,
+            sizes: self.hec.sizes(),
+            execution: &self.execution,
+        };
         Ok(job.execute(console)?.exit)
     }
 }

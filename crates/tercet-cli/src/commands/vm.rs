@@ -53,8 +53,13 @@ impl Vm {
             _ if self.stdin || (self.none && self.inst_from_stdin) => Origin::Stdin,
             _ => Origin::Text(self.eval.unwrap_or_default()),
         };
-        let job =
-            Job { origin, format: Some(Format::Json), arguments: Vec::new(), execution: &self.execution };
+        let job = Job {
+            origin,
+            format: Some(Format::Json),
+            arguments: Vec::new(),
+            sizes: Default::default(),
+            execution: &self.execution,
+        };
         Ok(job.execute(console)?.exit)
     }
 }

@@ -1,0 +1,106 @@
+//! `tercet asm`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use tercet::{AssemblyOptions, Diagnostic, Format};
+
+use crate::console::Console;
+use crate::error_log::Stage;
+use crate::execute::{read, refuse};
+use crate::exit::Exit;
+use crate::options;
+use crate::origin::Origin;
+
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct Asm {
+    /// A path, - for standard input, or an http(s) URL
+    #[arg(value_name = "FILE")]
+    source: PathBuf,
+    /// The file to write [default: FILE, with the extension of its binary form]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Leave out the symbols
+    #[arg(long)]
+    strip: bool,
+    /// Also write each statement beside its address and bytes to this file
+    #[arg(long, value_name = "FILE")]
+    listing: Option<PathBuf>,
+    /// The machine and form, where the extension does not say
+    #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
+    format: Option<Format>,
+    /// Keep an XML record of every error in this file
+    #[arg(long, value_name = "FILE")]
+    error_log: Option<PathBuf>,
+}
+
+impl Asm {
+    pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
+        if let Some(path) = &self.error_log {
+            console.open_log(path, crate::console::Level::Error);
+        }
+        let origin = Origin::named(self.source.clone());
+        let (format, output) = self.plan(&origin).map_err(|error| console.misuse(&error))?;
+        let options = AssemblyOptions { strip: self.strip, listing: self.listing.is_some() };
+        let assembled = tercet::assemble(format, &origin.name(), read(console, &origin)?, options)
+            .map_err(|errors| refuse(console, &errors, usize::MAX))?;
+        let listing = self.listing.zip(assembled.listing.map(String::into_bytes));
+        for (path, bytes) in listing.into_iter().chain([(output, assembled.bytes)]) {
+            write_whole(&path, &bytes).map_err(|error| {
+                let message = format!("cannot write {}: {error}", path.display());
+                console.report(Stage::Environment, &Diagnostic::error("io", message));
+                Exit::FAULT
+            })?;
+        }
+        Ok(Exit::FINISHED)
+    }
+
+    /// The format to read and the file to write.
+    fn plan(&self, origin: &Origin) -> Result<(Format, PathBuf), Box<Diagnostic>> {
+        let misuse = |message: String, help: &str| Box::new(Diagnostic::error("usage", message).help(help));
+        let (name, format) = (origin.name(), origin.format(self.format)?);
+        let Some(extension) = format.assembled_extension() else {
+            let help = "`tercet disasm` reads binary forms; --format names the form of a text";
+            return Err(misuse(format!("{name} is in no format that can be assembled"), help));
+        };
+        let output = match (&self.output, origin) {
+            (Some(output), _) => output.clone(),
+            (None, Origin::File(path)) => path.with_extension(extension),
+            (None, _) => return Err(misuse(format!("{name} gives no name for the output"), "add -o OUT")),
+        };
+        let files = [Some(&self.source), Some(&output), self.listing.as_ref()]
+            .map(|path| path.map(|path| resolve(path)));
+        if let Some(twice) = (1..files.len())
+            .find(|&index| files[..index].contains(&files[index]))
+            .and_then(|index| files[index].as_ref())
+        {
+            let message = format!("{} would be overwritten", twice.display());
+            return Err(misuse(message, "give the source, the output and the listing different names"));
+        }
+        Ok((format, output))
+    }
+}
+
+/// Where `path` leads, as far as that can be told.
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Makes the file appear whole or not at all.
+fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let earlier = path.metadata().ok();
+    // A device or a pipe is written to, not replaced.
+    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let path = resolve(path);
+    let mut file = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(&path), |name| std::fs::File::create_new(name))?;
+    if let Some(earlier) = earlier {
+        file.as_file().set_permissions(earlier.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}

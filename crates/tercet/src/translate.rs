@@ -1,0 +1,62 @@
+//! From the text of a program to its binary form, and back.
+
+use tercet_core::Source;
+
+use crate::{Diagnostic, Format, hec};
+
+/// What [`assemble`] is to make.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AssemblyOptions {
+    /// Leave out what only messages and debuggers use.
+    pub strip: bool,
+    /// Make a listing too.
+    pub listing: bool,
+}
+
+/// A program in binary form.
+#[derive(Clone, Debug)]
+pub struct Assembled {
+    /// The contents of its file, whose extension is [`Format::assembled_extension`].
+    pub bytes: Vec<u8>,
+    /// Each statement beside its bytes, if that was asked for.
+    pub listing: Option<String>,
+}
+
+impl Format {
+    /// The extension of the file that [`assemble`] makes of this format; none if it does not take it.
+    pub fn assembled_extension(self) -> Option<&'static str> {
+        match self {
+            Self::Asm => Some("RUN"),
+            _ => None,
+        }
+    }
+
+    /// Whether [`disassemble`] takes this format.
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Run)
+    }
+}
+
+/// Assembles the contents of a file, or lists every error in it. Messages call it `name`.
+pub fn assemble(
+    format: Format,
+    name: &str,
+    bytes: Vec<u8>,
+    options: AssemblyOptions,
+) -> Result<Assembled, Vec<Diagnostic>> {
+    let source = || Source::decode(name, bytes).map_err(|error| vec![*error]);
+    match format {
+        Format::Asm => hec::assemble_file(&source()?, options),
+        _ => Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be assembled"))]),
+    }
+}
+
+/// Text that [`assemble`] turns into the same program again.
+pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String, Vec<Diagnostic>> {
+    match format {
+        Format::Run => hec::disassemble_file(name, bytes),
+        _ => {
+            Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be disassembled"))])
+        }
+    }
+}
