@@ -48,7 +48,7 @@ impl Origin {
         match self {
             Self::File(path) => path.display().to_string(),
             Self::Stdin => "<stdin>".into(),
-            Self::Url(url) => url.clone(),
+            Self::Url(url) => without_credentials(url),
             Self::Text(_) => "<eval>".into(),
         }
     }
@@ -70,8 +70,7 @@ impl Origin {
     /// The program's bytes. The host's interrupt cuts any wait for them short.
     pub fn read(&self, host: &mut System) -> Result<Vec<u8>, HostError> {
         match self.clone() {
-            Self::File(path) if path.is_file() => Ok(read_file(&path)?),
-            // Even opening a named pipe blocks.
+            Self::File(path) if is_quick_to_read(&path) => Ok(read_file(&path)?),
             Self::File(path) => Ok(wait::on_thread(host.interrupt(), move || read_file(&path))??),
             Self::Stdin => read_input(host),
             #[cfg(feature = "http")]
@@ -83,10 +82,22 @@ impl Origin {
     }
 }
 
+/// `url` without its user and password, which have no place in messages and logs.
+fn without_credentials(url: &str) -> String {
+    let start = url.find("://").map_or(0, |at| at + 3);
+    let authority = url[start..].split(['/', '?', '#']).next().unwrap_or_default();
+    [&url[..start], &url[start + authority.rfind('@').map_or(0, |at| at + 1)..]].concat()
+}
+
 /// The rest of `text`, if it starts with `prefix` in any letter case.
 fn after<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
     start.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
+/// A large file is not, and even opening a named pipe blocks.
+fn is_quick_to_read(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() <= 16 << 20)
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {

@@ -19,12 +19,15 @@ pub struct System {
     powers: Powers,
     arguments: Vec<String>,
     outlet: Outlet,
+    /// Runs from the first wait for a reader after an interrupt.
+    grace: Option<Interrupt>,
 }
 
 impl System {
     /// A host for one run. It opens nothing until the guest asks.
     pub fn new(interrupt: Interrupt, grants: Grants, arguments: Vec<String>) -> Self {
-        Self { powers: Powers::new(interrupt.clone(), grants), interrupt, arguments, outlet: Outlet::new() }
+        let powers = Powers::new(interrupt.clone(), grants);
+        Self { interrupt, powers, arguments, outlet: Outlet::new(), grace: None }
     }
 
     /// What ends this host's waits.
@@ -53,7 +56,8 @@ impl System {
     fn drain(&mut self) -> Result<(), HostError> {
         let mut result = self.outlet.flush(&self.interrupt);
         if let Err(HostError::Limit(Limit::Timeout | Limit::Cancelled)) = result {
-            result = self.outlet.flush(&Interrupt::after(GRACE)).or(result);
+            let grace = self.grace.get_or_insert_with(|| Interrupt::after(GRACE));
+            result = self.outlet.flush(grace).or(result);
         }
         self.outlet.discard();
         result
