@@ -1,0 +1,233 @@
+//! The running machine's meter. It lives in a thread-local, so that allocation and `Drop` can reach it.
+
+use std::cell::{Cell, RefCell, UnsafeCell};
+
+use tercet_core::{Interrupt, Limit, Limits, Meter};
+
+use crate::signal::Result;
+
+/// Bytes of text that one unit of fuel pays for.
+const BYTES_PER_UNIT: usize = 16;
+
+/// Units of work between two looks at the interrupt inside a word.
+const POLL_INTERVAL: u64 = 1 << 16;
+
+/// Counts while no machine runs, as when a program is loaded.
+pub const UNLIMITED: Meter = Meter::new(Limits { fuel: None, memory: u64::MAX / 2, output: None });
+
+thread_local! {
+    static METER: UnsafeCell<Meter> = const { UnsafeCell::new(UNLIMITED) };
+    static REFUSED: Cell<u64> = const { Cell::new(0) };
+    static UNPOLLED: Cell<u64> = const { Cell::new(0) };
+    static INTERRUPT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
+}
+
+/// Lends the meter to `action`, which must do nothing but arithmetic on it.
+#[inline(always)]
+fn with<T>(action: impl FnOnce(&mut Meter) -> T) -> T {
+    // SAFETY: this borrow must be the only one. The cell belongs to this thread, and every `action` is in
+    // this file and calls nothing that comes back here.
+    METER.with(|meter| action(unsafe { &mut *meter.get() }))
+}
+
+/// Makes a meter the thread's own until this is dropped.
+pub struct Installed(Meter, Option<Interrupt>);
+
+impl Installed {
+    pub fn new(meter: Meter, interrupt: Option<Interrupt>) -> Self {
+        Self(with(|current| std::mem::replace(current, meter)), INTERRUPT.replace(interrupt))
+    }
+}
+
+impl Drop for Installed {
+    fn drop(&mut self) {
+        set(self.0);
+        INTERRUPT.set(self.1.take());
+    }
+}
+
+#[inline]
+pub fn get() -> Meter {
+    with(|meter| *meter)
+}
+
+#[inline]
+pub fn set(new: Meter) {
+    with(|meter| *meter = new);
+}
+
+/// The fuel left in this slice.
+#[inline]
+pub fn slice() -> i64 {
+    with(|meter| meter.fuel.slice)
+}
+
+#[inline]
+pub fn set_slice(slice: i64) {
+    with(|meter| meter.fuel.slice = slice);
+}
+
+/// Pays for walking `items` values, and ends the run if it was interrupted. A long word pays piece by piece.
+#[inline]
+pub fn work(items: usize) -> Result {
+    let units = items as u64;
+    if with(|meter| meter.fuel.charge(units)).is_err() {
+        return refuse(Limit::Fuel, get().fuel.used().saturating_add(units));
+    }
+    let unpolled = UNPOLLED.get() + units;
+    UNPOLLED.set(unpolled);
+    if unpolled > POLL_INTERVAL { poll() } else { Ok(()) }
+}
+
+/// Pays for walking `bytes` of text.
+#[inline]
+pub fn work_on_text(bytes: usize) -> Result {
+    if bytes < BYTES_PER_UNIT { Ok(()) } else { work(bytes / BYTES_PER_UNIT) }
+}
+
+/// Fails if the run was cancelled or its time is up.
+#[cold]
+pub fn poll() -> Result {
+    UNPOLLED.set(0);
+    Ok(INTERRUPT.with_borrow(|interrupt| interrupt.as_ref().map_or(Ok(()), Interrupt::check))?)
+}
+
+/// Counts `bytes` that are about to be allocated.
+#[inline]
+pub fn hold(bytes: usize) -> Result {
+    if with(|meter| meter.memory.charge(bytes as u64)).is_err() {
+        return refuse(Limit::Memory, get().memory.held.saturating_add(bytes as u64));
+    }
+    Ok(())
+}
+
+#[inline]
+pub fn release(bytes: usize) {
+    with(|meter| meter.memory.release(bytes as u64));
+}
+
+/// Bytes that still fit.
+#[inline]
+pub fn room() -> usize {
+    usize::try_from(with(|meter| meter.memory.room())).unwrap_or(usize::MAX)
+}
+
+#[cold]
+fn refuse(limit: Limit, total: u64) -> Result {
+    REFUSED.set(total);
+    Err(limit.into())
+}
+
+/// The total that the last refused charge would have reached. It tells whose budget that charge broke.
+pub fn refused_total() -> u64 {
+    REFUSED.get()
+}
+
+/// Memory that is counted for as long as this lives.
+#[derive(Debug, Default)]
+pub struct Held(usize);
+
+impl Held {
+    pub fn new(bytes: usize) -> Result<Self> {
+        hold(bytes).map(|()| Self(bytes))
+    }
+
+    pub fn add(&mut self, bytes: usize) -> Result {
+        hold(bytes).map(|()| self.0 += bytes)
+    }
+
+    /// Pays for the room that a collection of `T` needs in order to take `more` items, and says how many to
+    /// reserve. `Vec` and `VecDeque` share no trait for this.
+    #[cold]
+    pub fn grow<T>(&mut self, len: usize, capacity: usize, more: usize) -> Result<usize> {
+        let extra = growth(capacity, len.saturating_add(more), size_of::<T>()) - capacity;
+        self.add(extra.saturating_mul(size_of::<T>()))?;
+        Ok(capacity + extra - len)
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        release(self.0);
+    }
+}
+
+/// The capacity to grow to. It doubles while memory is plentiful, so that appending is cheap, and takes at
+/// most half of the room that is left, so that spare capacity is not what breaks the cap.
+#[inline]
+pub fn growth(capacity: usize, needed: usize, item_size: usize) -> usize {
+    needed.max(capacity + capacity.max(4).min(room() / 2 / item_size))
+}
+
+/// A `Vec` whose capacity is counted.
+#[derive(Debug)]
+pub struct Metered<T> {
+    items: Vec<T>,
+    held: Held,
+}
+
+impl<T> Default for Metered<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), held: Held::default() }
+    }
+}
+
+impl<T> Metered<T> {
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Result {
+        if self.items.capacity() - self.items.len() < more {
+            self.items.reserve_exact(self.held.grow::<T>(self.items.len(), self.items.capacity(), more)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: T) -> Result {
+        self.reserve(1)?;
+        self.items.push(item);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<T> {
+        self.items.pop()
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
+    /// Gives back spare capacity.
+    pub fn shrink(&mut self) {
+        self.items.shrink_to_fit();
+        let bytes = self.items.capacity() * size_of::<T>();
+        release(self.held.0 - bytes);
+        self.held.0 = bytes;
+    }
+}
+
+impl<T> std::ops::Deref for Metered<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> std::ops::DerefMut for Metered<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
+impl<T> IntoIterator for Metered<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.items.into_iter()
+    }
+}

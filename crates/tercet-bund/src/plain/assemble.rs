@@ -1,0 +1,343 @@
+//! Terms to plain form: it settles which names are locals and what each lambda captures.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::expand::{Exit, Label};
+use super::{Code, Flat, Instruction, Op, Slot, liveness};
+use crate::meter::{self, Metered};
+use crate::signal::{Result, abridged};
+use crate::term::{At, Complaints, Form, NOWHERE, Origin, Term, Terms, nested};
+use crate::value::{Binding, Constants, Lambda, List, Text, Value};
+use crate::words::{self, EntryId, glue};
+
+/// Items of a literal, captures or locals that one unit of fuel pays for.
+const PARTS_PER_UNIT: usize = 4;
+
+/// The code of one lambda while it is being assembled.
+#[derive(Default)]
+pub(super) struct Body {
+    pub flat: Flat,
+    /// The index of each name that it captures.
+    captures: HashMap<Text, u32>,
+    /// What a `break` would have to leave, innermost last.
+    pub exits: Vec<Exit>,
+    /// Whether the parts of one term are being emitted, which cost nothing each.
+    within_term: bool,
+}
+
+pub struct Assembler<'a> {
+    origin: &'a Origin,
+    pub constants: &'a mut Constants,
+    /// Without these, as for terms that were put together while running, a mistake faults when it is reached.
+    complaints: Option<&'a mut Complaints>,
+    pub(super) body: Body,
+    /// How many lambdas surround `body`.
+    depth: usize,
+    /// For each name, the locals in scope with the depth of their lambda, innermost last.
+    locals: HashMap<Text, Vec<(usize, Slot)>>,
+    /// The names in `locals`, in the order bound.
+    bound: Vec<Text>,
+    pub(super) at: At,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(
+        origin: &'a Origin,
+        constants: &'a mut Constants,
+        complaints: Option<&'a mut Complaints>,
+    ) -> Self {
+        let (body, locals) = Default::default();
+        Self { origin, constants, complaints, body, depth: 0, locals, bound: Vec::new(), at: NOWHERE }
+    }
+
+    pub fn reserve(&mut self, terms: usize) -> Result {
+        self.body.flat.instructions.reserve(terms + 1)
+    }
+
+    /// The lambda that does what a control word does with operands on the stack.
+    pub fn routine(word: EntryId) -> Result<Lambda> {
+        let (origin, mut constants) = (Origin::default(), Constants::owned());
+        let mut assembler = Assembler::new(&origin, &mut constants, None);
+        assembler.control(word, &[])?;
+        assembler.into_main()
+    }
+
+    /// What has been assembled, as a lambda that is only ever run.
+    pub fn into_main(mut self) -> Result<Lambda> {
+        let flat = self.finish()?;
+        self.wrap(Arc::default(), flat)
+    }
+
+    pub(super) fn alone(mut self, terms: &[Term]) -> Result<Flat> {
+        meter::work(terms.len())?;
+        self.sequence(terms)?;
+        self.finish()
+    }
+
+    fn finish(&mut self) -> Result<Flat> {
+        self.at = NOWHERE;
+        self.emit(Op::End, 0)?;
+        let mut flat = std::mem::take(&mut self.body.flat);
+        liveness::release_dead_locals(&mut flat)?;
+        let first = &mut flat.instructions[0];
+        first.cost = first.cost.saturating_add(cost_of(flat.locals as usize / PARTS_PER_UNIT));
+        Ok(flat)
+    }
+
+    fn wrap(&mut self, terms: Terms, flat: Flat) -> Result<Lambda> {
+        let code = Code::new(terms, self.origin.clone(), flat.into(), self.constants.next_shared_index())?;
+        Ok(self.constants.keep(Lambda::new(code, std::iter::empty())?))
+    }
+
+    pub(super) fn emit(&mut self, op: Op, cost: u16) -> Result {
+        let cost = if self.body.within_term { 0 } else { cost };
+        self.body.flat.instructions.push(Instruction { op, at: self.at, cost, word: None })
+    }
+
+    fn constant(&mut self, value: Value) -> Result<u32> {
+        self.body.flat.constants.push(value)?;
+        Ok(self.body.flat.constants.len() as u32 - 1)
+    }
+
+    pub(super) fn push(&mut self, value: Value, cost: u16) -> Result {
+        let constant = self.constant(value)?;
+        self.emit(Op::Push(constant), cost)
+    }
+
+    pub(super) fn new_slot(&mut self) -> Slot {
+        self.body.flat.locals += 1;
+        self.body.flat.locals - 1
+    }
+
+    fn complain(&mut self, message: String, help: &str) -> Result {
+        if let Some(complaints) = &mut self.complaints {
+            complaints.add(self.at, message, help);
+            return Ok(());
+        }
+        self.push(Text::new(&message)?.into(), 1)?;
+        self.emit(Op::Builtin(glue::misplaced()), 0)
+    }
+
+    /// Assembles terms whose locals end with them.
+    pub(super) fn scope(&mut self, terms: &[Term]) -> Result {
+        let (outer, at) = (self.bound.len(), self.at);
+        nested(|| self.sequence(terms))?;
+        for name in self.bound.split_off(outer) {
+            self.locals.get_mut(&name).map(Vec::pop);
+        }
+        self.at = at;
+        Ok(())
+    }
+
+    pub fn sequence(&mut self, mut terms: &[Term]) -> Result {
+        while let [first, ..] = terms {
+            let literals =
+                terms.iter().take(2).take_while(|term| matches!(term.form, Form::Lambda(_))).count();
+            let control =
+                terms.get(literals).and_then(control_word).filter(|word| word.entry().blocks() == literals);
+            let length = match control {
+                Some(word) if literals > 0 => {
+                    for block in &terms[..literals] {
+                        self.at = block.at;
+                        self.emit(Op::Block, 1)?;
+                    }
+                    self.at = terms[literals].at;
+                    self.control(word, &terms[..literals])?;
+                    literals + 1
+                }
+                _ => self.term(first).map(|()| 1)?,
+            };
+            terms = &terms[length..];
+        }
+        Ok(())
+    }
+
+    /// A term, and a hidden word that belongs to it.
+    pub fn term_then(&mut self, term: &Term, word: EntryId) -> Result {
+        self.term(term)?;
+        self.emit(Op::Builtin(word), 0)
+    }
+
+    fn term(&mut self, term: &Term) -> Result {
+        self.at = term.at;
+        match &term.form {
+            Form::Value(value) => self.push(value.clone(), 1),
+            Form::Call(_, Binding::Fixed(word)) => self.emit(Op::Builtin(*word), 1),
+            Form::Call(name, Binding::Delayed) => {
+                self.constant(name.clone().into()).and_then(|name| self.emit(Op::Delay(name), 1))
+            }
+            Form::Call(name, Binding::Late) => self.name(name),
+            Form::Run(context) => self.push(context.clone().into(), 1).and_then(|()| self.emit(Op::Run, 0)),
+            Form::Bind(name) => self.bind(name),
+            Form::Assign(name) => self.assign(name),
+            Form::Enter(name) => {
+                self.push(name.clone().into(), 1).and_then(|()| self.emit(Op::Builtin(glue::enter()), 0))
+            }
+            Form::Lambda(_) | Form::List(_) => self.as_one_term(|this| this.item(term)),
+            Form::Collector(items) => {
+                self.as_one_term(|this| this.list(items))?;
+                self.emit(Op::Builtin(glue::collect()), 0)
+            }
+            Form::Context(terms) => {
+                self.emit(Op::Builtin(glue::open_context()), 1)?;
+                self.body.exits.push(Exit::Context);
+                nested(|| self.sequence(terms))?;
+                self.body.exits.pop();
+                self.at = term.end.wrapping_sub(1);
+                self.emit(Op::Builtin(glue::close_context()), 0)
+            }
+        }
+    }
+
+    /// Emits the parts of a literal, and puts the cost of all on the first.
+    fn as_one_term(&mut self, parts: impl FnOnce(&mut Self) -> Result) -> Result {
+        let start = self.body.flat.instructions.len();
+        self.body.within_term = true;
+        parts(self)?;
+        self.body.within_term = false;
+        let emitted = &mut self.body.flat.instructions[start..];
+        emitted[0].cost = cost_of(1 + emitted.len() / PARTS_PER_UNIT);
+        Ok(())
+    }
+
+    fn name(&mut self, name: &Text) -> Result {
+        if let Some(read) = self.local(name) {
+            return self.emit(read, 1);
+        }
+        match words::lookup(name) {
+            Some(_) if name.as_str() == "break" => self.leave_loop(),
+            Some(word) if word.entry().is_control() => self.control(word, &[]),
+            Some(word) => self.emit(Op::Word(word), 1),
+            None => match name.strip_prefix('$').and_then(words::lookup) {
+                Some(word) => self.emit(Op::Builtin(word), 1),
+                None => self.constant(name.clone().into()).and_then(|name| self.emit(Op::Call(name), 1)),
+            },
+        }
+    }
+
+    /// The instruction that reads the local of this name, which is captured if it belongs to an outer lambda.
+    fn local(&mut self, name: &Text) -> Option<Op> {
+        let &(depth, slot) = self.locals.get(name)?.last()?;
+        let next = self.body.captures.len() as u32;
+        Some(if depth == self.depth {
+            Op::Local(slot)
+        } else {
+            Op::Captured(*self.body.captures.entry(name.clone()).or_insert(next))
+        })
+    }
+
+    fn bind(&mut self, name: &Text) -> Result {
+        if words::lookup(name).is_some_and(|word| word.entry().is_control()) {
+            return self.complain(
+                format!("`{name}` is a control word, and cannot be a local"),
+                "choose another name",
+            );
+        }
+        let slot = self.new_slot();
+        self.locals.entry(name.clone()).or_default().push((self.depth, slot));
+        self.bound.push(name.clone());
+        self.emit(Op::Bind(slot), 1)
+    }
+
+    fn assign(&mut self, name: &Text) -> Result {
+        let shown = abridged(name);
+        match self.locals.get(name).and_then(|locals| locals.last()) {
+            Some(&(depth, slot)) if depth == self.depth => self.emit(Op::Bind(slot), 1),
+            Some(_) => self.complain(
+                format!("`{shown}` is captured by value here, and cannot be assigned"),
+                "only a block, a lambda written directly before a control word, shares the locals around it",
+            ),
+            None => {
+                self.complain(format!("there is no local `{shown}` to assign"), "make one with `:>` first")
+            }
+        }
+    }
+
+    fn leave_loop(&mut self) -> Result {
+        let contexts = self.body.exits.iter().rev().take_while(|exit| matches!(exit, Exit::Context)).count();
+        let Some(Exit::Loop(_)) = self.body.exits.iter().rev().nth(contexts) else {
+            let help = "`break` must stand in the block of a loop, or in the block of an `if` inside it";
+            return self.complain("this `break` is in no loop that it can leave".into(), help);
+        };
+        self.emit(Op::Block, 1)?;
+        (0..contexts).try_for_each(|_| self.emit(Op::Builtin(glue::close_context()), 0))?;
+        let mut jump = Label::default();
+        self.jump(Op::Jump(0), &mut jump)?;
+        if let Some(Exit::Loop(end)) = self.body.exits.iter_mut().rev().nth(contexts) {
+            end.absorb(jump);
+        }
+        Ok(())
+    }
+
+    /// Emits what pushes a term as an item of a list literal.
+    fn item(&mut self, term: &Term) -> Result {
+        match &term.form {
+            Form::Call(name, _) if let Some(read) = self.local(name) => self.emit(read, 1),
+            Form::List(items) => nested(|| self.list(items)),
+            Form::Lambda(terms) => self.closure(terms),
+            Form::Enter(_) => {
+                let mut alone = Metered::default();
+                alone.push(term.clone())?;
+                let context = self.lambda(&Arc::new(alone))?.into_context();
+                self.push(context, 1)
+            }
+            _ => {
+                let value = self.constants.keep(term.to_item(self.origin)?);
+                self.push(value, 1)
+            }
+        }
+    }
+
+    fn list(&mut self, items: &[Term]) -> Result {
+        let start = self.body.flat.instructions.len();
+        items.iter().try_for_each(|item| self.item(item))?;
+        let Flat { instructions, constants, .. } = &mut self.body.flat;
+        if !instructions[start..].iter().all(|instruction| matches!(instruction.op, Op::Push(_))) {
+            return self.emit(Op::List(items.len() as u32), 1);
+        }
+        let first = constants.len() - items.len();
+        let list = List::collect(constants[first..].iter_mut().map(|item| Ok(item.take())))?;
+        instructions.truncate(start);
+        constants.truncate(first);
+        let list = self.constants.keep(list);
+        self.push(list.into(), 1)
+    }
+
+    /// Assembles a lambda, and gives the names that it captures in the order of their indices.
+    fn enclose(&mut self, terms: &Terms) -> Result<(Lambda, Vec<Text>)> {
+        let (outer, at) = (std::mem::take(&mut self.body), self.at);
+        self.depth += 1;
+        self.scope(terms)?;
+        self.depth -= 1;
+        self.body.flat.captures = self.body.captures.len() as u32;
+        let flat = self.finish()?;
+        let mut captures: Vec<_> = std::mem::replace(&mut self.body, outer).captures.into_iter().collect();
+        captures.sort_unstable_by_key(|&(_, index)| index);
+        self.at = at;
+        Ok((self.wrap(terms.clone(), flat)?, captures.into_iter().map(|(name, _)| name).collect()))
+    }
+
+    /// Assembles a lambda whose terms name no local.
+    pub fn lambda(&mut self, terms: &Terms) -> Result<Lambda> {
+        Ok(self.enclose(terms)?.0)
+    }
+
+    fn closure(&mut self, terms: &Terms) -> Result {
+        let (lambda, captures) = self.enclose(terms)?;
+        captures.iter().try_for_each(|name| self.name(name))?;
+        let constant = self.constant(lambda.into())?;
+        self.emit(if captures.is_empty() { Op::Push(constant) } else { Op::Closure(constant) }, 1)
+    }
+}
+
+fn cost_of(units: usize) -> u16 {
+    units.try_into().unwrap_or(u16::MAX)
+}
+
+/// The control word that a term spells.
+fn control_word(term: &Term) -> Option<EntryId> {
+    let Form::Call(name, Binding::Late) = &term.form else { return None };
+    words::lookup(name).filter(|word| word.entry().is_control())
+}

@@ -1,0 +1,122 @@
+//! Makes a local that can no longer be read hold nothing, so that a container in it can change in place.
+
+use super::{Flat, Op, Slot};
+use crate::meter::{self, Held};
+use crate::signal::Result;
+
+/// A run of instructions that is entered only at its start and left only at its end.
+#[derive(Default)]
+struct Block {
+    start: usize,
+    predecessors: Vec<usize>,
+    successors: Vec<usize>,
+    /// Each of these says, by holding a slot, that it is true of the slot being looked at.
+    live_in: Option<Slot>,
+    live_out: Option<Slot>,
+    binds: Option<Slot>,
+    dying: Vec<Slot>,
+}
+
+/// Turns each last read into a move and each useless binder into a drop, and fills in the `Forget`s.
+pub fn release_dead_locals(flat: &mut Flat) -> Result {
+    flat.dying.push(0)?;
+    if flat.locals == 0 {
+        return Ok(());
+    }
+    let mut scratch = Held::new(flat.instructions.len() * size_of::<Block>())?;
+    let mut blocks = blocks(flat);
+    let mut mentions = Vec::new();
+    for (pc, instruction) in flat.instructions.iter().enumerate() {
+        if let Op::Local(slot) | Op::Bind(slot) = instruction.op {
+            mentions.push((slot, pc, blocks.partition_point(|block| block.start <= pc) - 1));
+        }
+    }
+    mentions.sort_unstable();
+    for mentions in mentions.chunk_by(|left, right| left.0 == right.0) {
+        let slot = mentions[0].0;
+        let is_read = |flat: &Flat, pc: usize| matches!(flat.instructions[pc].op, Op::Local(_));
+        let mut unvisited = Vec::new();
+        for in_block in mentions.chunk_by(|left, right| left.2 == right.2) {
+            let (_, first, block) = in_block[0];
+            if in_block.iter().any(|&(_, pc, _)| !is_read(flat, pc)) {
+                blocks[block].binds = Some(slot);
+            }
+            if is_read(flat, first) {
+                blocks[block].live_in = Some(slot);
+                unvisited.push(block);
+            }
+        }
+        let left_alive = spread(&mut blocks, slot, unvisited)?;
+        for (index, &(_, pc, block)) in mentions.iter().enumerate() {
+            let read_again = match mentions.get(index + 1).filter(|next| next.2 == block) {
+                Some(&(_, next, _)) => is_read(flat, next),
+                None => blocks[block].live_out == Some(slot),
+            };
+            if !read_again {
+                flat.instructions[pc].op = if is_read(flat, pc) { Op::Move(slot) } else { Op::Discard };
+            }
+        }
+        for block in left_alive {
+            for index in 0..blocks[block].successors.len() {
+                let successor = blocks[block].successors[index];
+                let successor = &mut blocks[successor];
+                if successor.live_in != Some(slot) && successor.dying.last() != Some(&slot) {
+                    scratch.add(size_of::<Slot>())?;
+                    successor.dying.push(slot);
+                }
+            }
+        }
+    }
+    // A local can die only on an edge of a branch, and the assembler starts both of its ways with a `Forget`.
+    for block in blocks.iter().filter(|block| !block.dying.is_empty()) {
+        debug_assert_eq!(flat.instructions[block.start].op, Op::Forget(0));
+        flat.instructions[block.start].op = Op::Forget(flat.dying.len() as u32);
+        flat.dying.push(block.dying.len() as u32)?;
+        block.dying.iter().try_for_each(|&slot| flat.dying.push(slot))?;
+    }
+    Ok(())
+}
+
+/// Walks back from the blocks that read `slot` to those that bind it, and lists the blocks it outlives.
+fn spread(blocks: &mut [Block], slot: Slot, mut unvisited: Vec<usize>) -> Result<Vec<usize>> {
+    let mut left_alive = Vec::new();
+    while let Some(reached) = unvisited.pop() {
+        for index in 0..blocks[reached].predecessors.len() {
+            let predecessor = blocks[reached].predecessors[index];
+            let block = &mut blocks[predecessor];
+            if block.live_out.replace(slot) != Some(slot) {
+                left_alive.push(predecessor);
+                if block.binds != Some(slot) && block.live_in.replace(slot) != Some(slot) {
+                    unvisited.push(predecessor);
+                }
+            }
+        }
+    }
+    meter::work(left_alive.len() / 8)?;
+    Ok(left_alive)
+}
+
+fn blocks(flat: &Flat) -> Vec<Block> {
+    let ops = || flat.instructions.iter().map(|instruction| instruction.op).enumerate();
+    let mut starts = vec![0];
+    for (pc, op) in ops() {
+        if let Op::Jump(to) | Op::Branch(_, to) = op {
+            starts.extend([pc + 1, to as usize]);
+        }
+    }
+    starts.sort_unstable();
+    starts.dedup();
+    let mut blocks: Vec<_> = starts.iter().map(|&start| Block { start, ..Block::default() }).collect();
+    for (from, end) in starts.iter().skip(1).enumerate() {
+        let block_at = |pc: u32| starts.partition_point(|&start| start < pc as usize);
+        blocks[from].successors = match flat.instructions[end - 1].op {
+            Op::Jump(to) => vec![block_at(to)],
+            Op::Branch(_, to) => vec![from + 1, block_at(to)],
+            _ => vec![from + 1],
+        };
+        for to in blocks[from].successors.clone() {
+            blocks[to].predecessors.push(from);
+        }
+    }
+    blocks
+}

@@ -1,0 +1,64 @@
+//! A verified program that any number of machines can share.
+
+use std::sync::Arc;
+
+use tercet_core::{Diagnostic, Limit, MAX_PROGRAM_BYTES, Source};
+
+use crate::meter::{self, Held, Installed};
+use crate::read::{self, Scaffolding};
+use crate::signal::Result;
+use crate::term::{Complaints, Origin};
+use crate::value::{Constants, Lambda};
+
+/// A program that is ready to run. Clones share it, across threads too.
+#[derive(Clone)]
+pub struct Program(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub main: Lambda,
+    /// The lambdas that a JSON program opens and never closes.
+    pub unfinished: Scaffolding,
+    /// The memory that the code takes, which each machine counts as its own.
+    pub bytes: usize,
+    /// Last, so that it outlives the fields above.
+    _constants: Constants,
+}
+
+// SAFETY: every value in a program was kept by its shared `Constants`, so no thread counts or changes it,
+// and its code was assembled at once and keeps its profiles in each machine.
+unsafe impl Send for Loaded {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Loaded {}
+
+type Reader = fn(&Origin, &mut Constants, &mut Complaints) -> Result<(Lambda, Scaffolding)>;
+
+impl Program {
+    /// Reads BUND source text.
+    pub fn from_source(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
+        Self::load(source, |origin, constants, complaints| {
+            Ok((read::source(origin, constants, complaints)?, Scaffolding::default()))
+        })
+    }
+
+    /// Reads JSON instructions.
+    pub fn from_json(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
+        Self::load(source, read::instructions)
+    }
+
+    fn load(source: Source, reader: Reader) -> std::result::Result<Self, Vec<Diagnostic>> {
+        if source.text().len() as u64 > MAX_PROGRAM_BYTES {
+            return Err(vec![Diagnostic::error("size", format!("{} is larger than 256 MiB", source.name()))]);
+        }
+        let _meter = Installed::new(meter::UNLIMITED, None);
+        let origin = Origin::new(source, Held::default());
+        // SAFETY: it is declared before, and so dropped after, all that holds copies: here, in `Loaded`, and
+        // in a `Vm`, which keeps its program.
+        let mut constants = unsafe { Constants::shared() };
+        let mut complaints = Complaints::new(&origin);
+        let read = reader(&origin, &mut constants, &mut complaints);
+        complaints.verdict()?;
+        let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
+        let bytes = meter::get().memory.held as usize;
+        Ok(Self(Arc::new(Loaded { main, unfinished, bytes, _constants: constants })))
+    }
+}

@@ -1,0 +1,261 @@
+//! The JSON instruction format.
+
+use std::borrow::Cow;
+
+use jiter::{Jiter, Peek};
+
+use super::json::{self, Failure};
+use crate::meter::Metered;
+use crate::plain::Assembler;
+use crate::signal::{Result, abridged};
+use crate::term::{At, Complaints, Form, Origin, Term, nested, seal};
+use crate::value::{Binding, Constants, Lambda, List, Name, Text, Value, View};
+use crate::words::{self, applicative};
+
+const SHAPE: &str = r#"an instruction looks like {"type": "INTEGER", "value": 42}"#;
+
+/// The lambdas being built, innermost last, each with the place that opened it.
+pub type Scaffolding = Vec<(At, Metered<Term>)>;
+
+enum Instruction {
+    Term(Form),
+    Lambda,
+    EndLambda,
+}
+
+/// Reads a whole program. Lambdas are built here, since nothing that runs can open or close one.
+pub fn instructions(
+    origin: &Origin,
+    constants: &mut Constants,
+    complaints: &mut Complaints,
+) -> Result<(Lambda, Scaffolding)> {
+    let mut objects = Objects { bytes: origin.text().as_bytes().into(), next: 0, array: Array::Outside };
+    let mut assembler = Assembler::new(origin, constants, None);
+    // Growing by doubling would need half as much memory again.
+    assembler.reserve(memchr::memchr_iter(b'{', origin.text().as_bytes()).count())?;
+    let mut open = Scaffolding::new();
+    while !complaints.is_full() {
+        let (at, kind, value) = match objects.next() {
+            Ok(Some(object)) => object,
+            Ok(None) => break,
+            Err(Failure::Limit(signal)) => return Err(signal),
+            Err(Failure::Malformed(at, problem)) => {
+                complaints.add(
+                    origin.text().floor_char_boundary(at) as At,
+                    format!("bad JSON: {problem}"),
+                    SHAPE,
+                );
+                objects.recover(at);
+                continue;
+            }
+        };
+        let term = |form| Term { form, at, end: at };
+        let term = match instruction(kind, value, assembler.constants)? {
+            Ok(Instruction::Term(form)) => term(form),
+            Ok(Instruction::Lambda) => {
+                open.push((at, Metered::default()));
+                continue;
+            }
+            Ok(Instruction::EndLambda) => match open.pop() {
+                None => term(Form::Call(Text::new("endlambda")?, binding("endlambda", Binding::Late))),
+                Some((_, body)) => {
+                    let finished = term(Form::Value(assembler.lambda(&seal(body))?.into()));
+                    if open.is_empty() {
+                        assembler.term_then(&finished, words::glue::close_lambda())?;
+                        continue;
+                    }
+                    finished
+                }
+            },
+            Err(problem) => {
+                complaints.add(at, problem, SHAPE);
+                continue;
+            }
+        };
+        match open.last_mut() {
+            Some((_, body)) => body.push(term)?,
+            None => assembler.sequence(&[term])?,
+        }
+    }
+    Ok((assembler.into_main()?, open))
+}
+
+fn binding(name: &str, otherwise: Binding) -> Binding {
+    applicative(name).map_or(otherwise, Binding::Fixed)
+}
+
+/// The instruction, or what is wrong with it.
+fn instruction(
+    kind: Option<Value>,
+    value: Option<Value>,
+    constants: &mut Constants,
+) -> Result<std::result::Result<Instruction, String>> {
+    const KINDS: [(&str, &str); 9] = [
+        ("CALL", "a name"),
+        ("INTEGER", "a whole number of 64 bits, with no fraction or exponent"),
+        ("STRING", "a string"),
+        ("FLOAT", "a number"),
+        ("BOOLEAN", "true or false"),
+        ("PTR", "a name"),
+        ("LIST", ""),
+        ("SEPARATOR", ""),
+        ("LAMBDA", ""),
+    ];
+    let Some(spelled) = kind.as_ref().and_then(Value::get::<Text>) else {
+        return Ok(Err("this instruction needs a `type` that is a string".into()));
+    };
+    let Some((kind, wanted)) = KINDS.into_iter().find(|(kind, _)| kind.eq_ignore_ascii_case(spelled)) else {
+        let known = KINDS.map(|(kind, _)| kind).join(", ");
+        return Ok(Err(format!("unknown type `{}`; the types are {known}", abridged(spelled))));
+    };
+    let constant = match (kind, value.as_ref().map(Value::view)) {
+        ("CALL", Some(View::Text(name))) if name.as_str() == "endlambda" => {
+            return Ok(Ok(Instruction::EndLambda));
+        }
+        ("CALL", Some(View::Text(name))) => {
+            return Ok(Ok(Instruction::Term(Form::Call(
+                constants.keep(name.clone()),
+                binding(name, Binding::Delayed),
+            ))));
+        }
+        ("LAMBDA", _) => return Ok(Ok(Instruction::Lambda)),
+        ("INTEGER", Some(View::Integer(number))) => number.into(),
+        ("FLOAT", Some(View::Integer(number))) => (number as f64).into(),
+        ("FLOAT", Some(View::Float(number))) => number.into(),
+        ("BOOLEAN", Some(View::Bool(truth))) => truth.into(),
+        ("STRING", Some(View::Text(text))) => text.clone().into(),
+        ("PTR", Some(View::Text(name))) => {
+            Name::pointer(constants.keep(name.clone()), binding(name, Binding::Late))?.into()
+        }
+        ("LIST", Some(View::List(list))) if keep_items(list, constants) => list.clone().into(),
+        ("LIST", _) => List::default().into(),
+        ("SEPARATOR", _) => Value::NODATA,
+        _ => {
+            let found = value.map_or("none".to_owned(), |value| value.describe());
+            return Ok(Err(format!("the `value` of {kind} must be {wanted}, but is {found}")));
+        }
+    };
+    Ok(Ok(Instruction::Term(Form::Value(constants.keep(constant)))))
+}
+
+/// Keeps the parts of a List, and says whether all are numbers, Strings, Bools and such Lists.
+fn keep_items(list: &List, constants: &mut Constants) -> bool {
+    list.iter().all(|item| {
+        let fits = match item.view() {
+            View::List(inner) => nested(|| keep_items(inner, constants)),
+            View::None | View::Map(_) => false,
+            _ => true,
+        };
+        if fits {
+            constants.keep(item);
+        }
+        fits
+    })
+}
+
+/// Where the reader stands in an array of instructions.
+#[derive(Clone, Copy, PartialEq)]
+enum Array {
+    Outside,
+    Opened,
+    AfterObject,
+    AfterComma,
+}
+
+/// The objects of a file, which stand alone or in arrays, between comment lines.
+struct Objects<'a> {
+    bytes: Cow<'a, [u8]>,
+    next: usize,
+    array: Array,
+}
+
+/// An object's offset, `type` and `value`.
+type Object = (At, Option<Value>, Option<Value>);
+
+impl Objects<'_> {
+    /// The end of the comment line that starts at `at`, if one does.
+    fn comment(&self, at: usize) -> Option<usize> {
+        let mut before =
+            self.bytes[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        (self.bytes.get(at) == Some(&b'#') && before.next().is_none_or(|&byte| byte == b'\n'))
+            .then(|| self.line_end(at))
+    }
+
+    fn line_end(&self, at: usize) -> usize {
+        memchr::memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |end| at + end)
+    }
+
+    fn next(&mut self) -> std::result::Result<Option<Object>, Failure> {
+        loop {
+            let malformed = |problem: &str| Err(Failure::Malformed(self.next, problem.into()));
+            self.array = match (self.bytes.get(self.next), self.array) {
+                (None, Array::Outside) => return Ok(None),
+                (None, _) => return malformed("the array is never closed"),
+                (Some(byte), array) if byte.is_ascii_whitespace() => array,
+                (Some(b'#'), _) if let Some(end) = self.comment(self.next) => {
+                    self.next = end;
+                    continue;
+                }
+                (Some(b'['), Array::Outside) => Array::Opened,
+                (Some(b']'), Array::Opened | Array::AfterObject) => Array::Outside,
+                (Some(b','), Array::AfterObject) => Array::AfterComma,
+                (_, Array::AfterObject) => return malformed("expected `,` or `]`"),
+                (Some(b'{'), _) => return self.object().map(Some),
+                (Some(b','), Array::Outside) => {
+                    return malformed("a comma can separate instructions only inside `[ ]`");
+                }
+                (Some(b']'), Array::AfterComma) => return malformed("trailing comma"),
+                _ => return malformed("expected an instruction, which starts with `{`"),
+            };
+            self.next += 1;
+        }
+    }
+
+    fn object(&mut self) -> std::result::Result<Object, Failure> {
+        let start = self.next;
+        let mut json = Jiter::new(&self.bytes[start..]);
+        match Self::fields(&mut json) {
+            Ok([kind, value]) => {
+                self.next += json.current_index();
+                if self.array != Array::Outside {
+                    self.array = Array::AfterObject;
+                }
+                Ok((start as At, kind, value))
+            }
+            // A comment inside an object is so rare that only then is the text copied, to blank them all.
+            Err(Failure::Malformed(offset, _))
+                if self.comment((start + offset).min(self.bytes.len())).is_some() =>
+            {
+                for at in start..self.bytes.len() {
+                    if let Some(end) = (self.bytes[at] == b'#').then(|| self.comment(at)).flatten() {
+                        self.bytes.to_mut()[at..end].fill(b' ');
+                    }
+                }
+                self.object()
+            }
+            Err(Failure::Malformed(offset, problem)) => Err(Failure::Malformed(start + offset, problem)),
+            Err(limit) => Err(limit),
+        }
+    }
+
+    fn fields(json: &mut Jiter<'_>) -> std::result::Result<[Option<Value>; 2], Failure> {
+        let which = |key: &str| ["type", "value"].iter().position(|&known| known == key);
+        let (mut fields, mut next) = ([None, None], json.next_object()?.map(which));
+        while let Some(field) = next {
+            let first: Peek = json.peek()?;
+            let value = json::value(json, first, 1)?;
+            if let Some(field) = field {
+                fields[field] = Some(value);
+            }
+            next = json.next_key()?.map(which);
+        }
+        Ok(fields)
+    }
+
+    /// Goes on at the next line that starts an object. Inside an array, no place is safe to go on from.
+    fn recover(&mut self, mistake: usize) {
+        let from = mistake.saturating_sub(1).clamp(self.next, self.bytes.len());
+        let line = memchr::memmem::find(&self.bytes[from..], b"\n{").filter(|_| self.array == Array::Outside);
+        (self.next, self.array) = (line.map_or(self.bytes.len(), |line| from + line + 1), Array::Outside);
+    }
+}

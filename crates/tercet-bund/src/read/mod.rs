@@ -1,0 +1,48 @@
+//! The readers: source text, JSON instructions and JSON values.
+
+mod instructions;
+pub mod json;
+mod parse;
+mod token;
+
+pub use instructions::{Scaffolding, instructions};
+pub use parse::parse;
+use tercet_core::Source;
+
+use crate::meter::{self, Held};
+use crate::plain::Assembler;
+use crate::signal::{Kind, Result};
+use crate::term::{Complaints, Origin};
+use crate::value::{Constants, Lambda};
+
+/// Reads and assembles a whole source text. The result is unfit to run if there are complaints.
+pub fn source(origin: &Origin, constants: &mut Constants, complaints: &mut Complaints) -> Result<Lambda> {
+    let terms = parse(origin, constants, complaints)?;
+    let mut assembler = Assembler::new(origin, constants, Some(complaints));
+    assembler.sequence(&terms)?;
+    drop(terms);
+    assembler.into_main()
+}
+
+/// Reads text for a running program, to which a complaint is a `syntax` fault.
+pub fn at_run_time<T>(
+    name: &str,
+    text: &str,
+    reader: impl FnOnce(&Origin, &mut Constants, &mut Complaints) -> Result<T>,
+) -> Result<T> {
+    if text.len() as u64 > tercet_core::MAX_PROGRAM_BYTES {
+        return Err(Kind::Value.fault("the text is larger than 256 MiB"));
+    }
+    let held = Held::new(text.len() + size_of::<Source>())?;
+    meter::work_on_text(text.len())?;
+    let origin = Origin::new(Source::new(name, text), held);
+    let mut complaints = Complaints::new(&origin);
+    let read = reader(&origin, &mut Constants::owned(), &mut complaints)?;
+    match complaints.verdict().err().and_then(|all| all.into_iter().next()) {
+        None => Ok(read),
+        Some(first) => {
+            let place = first.place.map(|place| format!(" at {place}")).unwrap_or_default();
+            Err(Kind::Syntax.fault(first.message + &place).help(first.help.unwrap_or_default()))
+        }
+    }
+}

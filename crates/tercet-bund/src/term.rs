@@ -1,0 +1,157 @@
+//! Terms as they were written, before names are resolved.
+
+use std::sync::Arc;
+
+use tercet_core::{Diagnostic, Place, Source};
+
+use crate::meter::{self, Held, Metered};
+use crate::plain::Code;
+use crate::signal::Result;
+use crate::value::{Binding, Lambda, List, Name, Text, Value, View};
+
+/// A byte offset in a source.
+pub type At = u32;
+
+/// The offset of a term that was made while running.
+pub const NOWHERE: At = At::MAX;
+
+/// A sequence that a lambda shares with the terms around it.
+pub type Terms = Arc<Metered<Term>>;
+
+#[derive(Clone)]
+pub struct Term {
+    pub form: Form,
+    pub at: At,
+    pub end: At,
+}
+
+#[derive(Clone)]
+pub enum Form {
+    Value(Value),
+    /// A word or a local.
+    Call(Text, Binding),
+    /// A Context value that became a term again.
+    Run(Lambda),
+    Bind(Text),
+    Assign(Text),
+    /// `@name`
+    Enter(Text),
+    Lambda(Terms),
+    List(Terms),
+    Context(Terms),
+    Collector(Terms),
+}
+
+/// The text that some code came from, if any.
+#[derive(Clone, Default)]
+pub struct Origin(Option<Arc<(Source, Held)>>);
+
+impl Origin {
+    pub fn new(source: Source, held: Held) -> Self {
+        Self(Some(Arc::new((source, held))))
+    }
+
+    pub fn source(&self) -> Option<&Source> {
+        self.0.as_ref().map(|origin| &origin.0)
+    }
+
+    pub fn text(&self) -> &str {
+        self.source().map_or("", Source::text)
+    }
+
+    /// The place of the term or JSON instruction that starts at `at`.
+    pub fn place(&self, at: At) -> Option<Place> {
+        let (source, start) = (self.source()?, at as usize);
+        let rest = source.text().get(start..)?;
+        let end = match rest.strip_prefix("{\"") {
+            Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
+            None => {
+                rest.find(|next: char| next.is_whitespace() || "]})".contains(next)).map(|end| end.max(1))
+            }
+        };
+        Some(source.place(start..start + end.unwrap_or(rest.len())))
+    }
+}
+
+/// What a reader found wrong with a text.
+pub struct Complaints {
+    origin: Origin,
+    found: Vec<Diagnostic>,
+}
+
+impl Complaints {
+    /// After so many, a text is probably of another kind.
+    const MOST: usize = 100;
+
+    pub fn new(origin: &Origin) -> Self {
+        Self { origin: origin.clone(), found: Vec::new() }
+    }
+
+    pub fn add(&mut self, at: At, message: impl Into<String>, help: impl Into<String>) {
+        if !self.is_full() {
+            let complaint = Diagnostic::error("syntax", message).help(help);
+            self.found.push(Diagnostic { place: self.origin.place(at), ..complaint });
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.found.len() >= Self::MOST
+    }
+
+    /// All of them in the order of the text, or nothing if the text is sound.
+    pub fn verdict(mut self) -> std::result::Result<(), Vec<Diagnostic>> {
+        self.found.sort_by_key(|found| found.place.as_ref().map(|place| (place.line, place.column)));
+        if self.found.is_empty() { Ok(()) } else { Err(self.found) }
+    }
+}
+
+/// Runs one level of a recursion that only the nesting limit bounds.
+pub fn nested<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 << 10, 1 << 20, level)
+}
+
+/// Seals a sequence of terms.
+pub fn seal(mut terms: Metered<Term>) -> Terms {
+    terms.shrink();
+    Arc::new(terms)
+}
+
+impl Term {
+    /// A value as a term: a Call is called, a Context entered or run, and anything else pushed.
+    pub fn of_value(value: Value) -> Self {
+        let form = match value.view() {
+            View::Call(name) => Form::Call(name.text().clone(), name.binding()),
+            View::Context(context) => Form::Run(context.runnable()),
+            _ => Form::Value(value),
+        };
+        Self { form, at: NOWHERE, end: NOWHERE }
+    }
+
+    /// The term as data.
+    pub fn to_value(&self, origin: &Origin) -> Result<Value> {
+        let quote = |terms| Lambda::new(Code::of_terms(terms, origin.clone())?, std::iter::empty());
+        Ok(match &self.form {
+            Form::Value(value) => value.clone(),
+            Form::Call(name, binding) => Name::call(name.clone(), *binding)?.into(),
+            Form::Run(context) => context.clone().into_context(),
+            Form::Lambda(terms) => quote(terms.clone())?.into(),
+            Form::List(items) => {
+                nested(|| List::collect(items.iter().map(|item| item.to_item(origin))))?.into()
+            }
+            _ => {
+                let mut alone = Metered::default();
+                alone.push(self.clone())?;
+                meter::work(1)?;
+                quote(seal(alone))?.into_context()
+            }
+        })
+    }
+
+    /// The term as an item of a list literal, where `true` and `false` are Bools.
+    pub fn to_item(&self, origin: &Origin) -> Result<Value> {
+        match &self.form {
+            Form::Call(name, _) if let Ok(truth) = name.parse::<bool>() => Ok(truth.into()),
+            _ => self.to_value(origin),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Equality and order, at any depth without recursion. Each pair of items costs one unit of fuel.
+
+use std::cmp::Ordering;
+
+use super::{List, Map, Value, View};
+use crate::meter::{self, Metered};
+use crate::signal::{Kind, Result};
+
+/// Two containers that are being compared, and how far that has come.
+enum Open {
+    Lists(List, List, usize),
+    Maps(Map, Map, usize),
+}
+
+/// The exact order of an Integer and a Float.
+fn order_mixed(integer: i64, float: f64) -> Option<Ordering> {
+    // Rounding keeps order, so only a tie needs a second look; a Float that ties is whole.
+    let rounded = (integer as f64).partial_cmp(&float)?;
+    Some(rounded.then_with(|| i128::from(integer).cmp(&(float as i128))))
+}
+
+/// The order of two numbers, or of two Strings; nothing for other pairs.
+#[inline]
+fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>>> {
+    Ok(Some(match (left, right) {
+        (View::Integer(left), View::Integer(right)) => Some(left.cmp(&right)),
+        (View::Float(left), View::Float(right)) => left.partial_cmp(&right),
+        (View::Integer(left), View::Float(right)) => order_mixed(left, right),
+        (View::Float(left), View::Integer(right)) => order_mixed(right, left).map(Ordering::reverse),
+        (View::Text(left), View::Text(right)) => {
+            meter::work_on_text(left.len().min(right.len()))?;
+            Some(left.as_str().cmp(right))
+        }
+        _ => return Ok(None),
+    }))
+}
+
+impl Value {
+    /// Structural equality. Only a limit can make it fail.
+    pub fn equals(&self, other: &Self) -> Result<bool> {
+        let mut open = Metered::default();
+        let mut same = Self::equal_so_far(self, other, &mut open)?;
+        while same && let Some(innermost) = open.last_mut() {
+            let pair = match innermost {
+                Open::Lists(left, right, next) => {
+                    *next += 1;
+                    left.get(*next - 1).map(|item| (item, right.get(*next - 1)))
+                }
+                Open::Maps(left, right, next) => match left.entry_from(*next) {
+                    Some((key, value, following)) => {
+                        key.pay()?;
+                        *next = following;
+                        Some((value.clone(), right.get(key).cloned()))
+                    }
+                    None => None,
+                },
+            };
+            match pair {
+                Some((left, Some(right))) => {
+                    meter::work(1)?;
+                    same = Self::equal_so_far(&left, &right, &mut open)?;
+                }
+                Some((_, None)) => same = false,
+                None => drop(open.pop()),
+            }
+        }
+        Ok(same)
+    }
+
+    /// Compares all but the items, which it leaves in `open`.
+    fn equal_so_far(left: &Self, right: &Self, open: &mut Metered<Open>) -> Result<bool> {
+        let items = match (left.view(), right.view()) {
+            (View::None, View::None) | (View::NoData, View::NoData) => return Ok(true),
+            (View::Bool(left), View::Bool(right)) => return Ok(left == right),
+            (View::Call(left), View::Call(right)) | (View::Ptr(left), View::Ptr(right)) => {
+                return Self::equal_so_far(left.text().as_ref(), right.text().as_ref(), open);
+            }
+            (View::Json(left), View::Json(right)) => return Self::equal_so_far(left, right, open),
+            (View::Context(left), View::Context(right)) => {
+                return Ok(left.code().quoted_text() == right.code().quoted_text());
+            }
+            (View::List(left), View::List(right)) if left.len() == right.len() => {
+                Open::Lists(left.clone(), right.clone(), 0)
+            }
+            (View::Lambda(left), View::Lambda(right)) if left.len() == right.len() => {
+                Open::Lists(left.terms()?, right.terms()?, 0)
+            }
+            (View::Map(left), View::Map(right))
+                if left.len() == right.len() && left.role() == right.role() =>
+            {
+                Open::Maps(left.clone(), right.clone(), 0)
+            }
+            (left, right) => return Ok(order_flat(left, right)? == Some(Some(Ordering::Equal))),
+        };
+        open.push(items).map(|()| true)
+    }
+
+    /// The order of numbers, Strings or Lists: none if NaN decides it, a `type` fault for other pairs.
+    #[inline]
+    pub fn order(&self, other: &Self) -> Result<Option<Ordering>> {
+        order_flat(self.view(), other.view())?.map_or_else(|| self.order_lists(other), Ok)
+    }
+
+    fn order_lists(&self, other: &Self) -> Result<Option<Ordering>> {
+        let lists = |left: Self, right: Self| match (left.get::<List>(), right.get::<List>()) {
+            (Some(left), Some(right)) => Ok((left.clone(), right.clone(), 0)),
+            _ => Err(Kind::Type.fault(format!("{} and {} have no order", left.describe(), right.describe()))),
+        };
+        // The innermost pair stays out of `outer`, so that flat Lists allocate nothing.
+        let (mut outer, mut innermost) = (Metered::default(), lists(self.clone(), other.clone())?);
+        loop {
+            let (left, right, next) = &mut innermost;
+            *next += 1;
+            match (left.get(*next - 1), right.get(*next - 1)) {
+                (Some(left), Some(right)) => {
+                    meter::work(1)?;
+                    match order_flat(left.view(), right.view())? {
+                        Some(Some(Ordering::Equal)) => {}
+                        Some(decided) => return Ok(decided),
+                        None => outer.push(std::mem::replace(&mut innermost, lists(left, right)?))?,
+                    }
+                }
+                (None, None) if let Some(parent) = outer.pop() => innermost = parent,
+                (left, right) => return Ok(Some(left.is_some().cmp(&right.is_some()))),
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Counting references, and freeing values of any depth without deep recursion.
+
+use std::cell::Cell;
+
+use super::block::Block;
+use super::list::Of;
+use super::{Json, Lambda, Map, Name, Tag, Text, Value};
+
+/// How deep freeing recurses before it puts blocks aside for later.
+const FREE_DEPTH: u32 = 24;
+
+/// A block put aside keeps the link to the next one in its count, with that one's tag in the top byte.
+const TAG_SHIFT: u32 = 56;
+
+thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    static ASIDE: Cell<u64> = const { Cell::new(0) };
+}
+
+impl Value {
+    #[inline]
+    fn count(&self) -> Option<*mut u64> {
+        (self.tag() as u8 >= Tag::Long as u8)
+            .then(|| std::ptr::with_exposed_provenance_mut(self.bits as usize))
+    }
+
+    /// Whether copies of this value need no count.
+    pub fn is_uncounted(&self) -> bool {
+        // SAFETY: a live block starts with its count.
+        self.count().is_none_or(|count| unsafe { *count } == 0)
+    }
+
+    /// Whether this is the only reference to a block, so that a change needs no copy.
+    #[inline]
+    pub fn is_unique(&self) -> bool {
+        // SAFETY: a live block starts with its count.
+        self.count().is_some_and(|count| unsafe { *count } == 1)
+    }
+
+    /// Frees a block whose last reference is gone.
+    ///
+    /// # Safety
+    ///
+    /// The tag and address must be those of such a block.
+    #[inline(never)]
+    pub unsafe fn free(tag: Tag, address: u64) {
+        let depth = DEPTH.get();
+        let link = |address: u64| std::ptr::with_exposed_provenance_mut::<u64>(address as usize);
+        // SAFETY: nothing refers to these blocks, so their counts are free to hold links. Addresses leave
+        // the top byte clear, and the tag that comes back out of it is the one that went in.
+        unsafe {
+            if depth == FREE_DEPTH {
+                link(address).write(ASIDE.replace(address | (tag as u64) << TAG_SHIFT));
+                return;
+            }
+            DEPTH.set(depth + 1);
+            Self::free_now(tag, address);
+            while depth == 0 && ASIDE.get() != 0 {
+                let (tag, address) = (ASIDE.get() >> TAG_SHIFT, ASIDE.get() & ((1 << TAG_SHIFT) - 1));
+                ASIDE.set(link(address).read());
+                Self::free_now(std::mem::transmute::<u8, Tag>(tag as u8), address);
+            }
+        }
+        DEPTH.set(depth);
+    }
+
+    #[inline]
+    unsafe fn free_now(tag: Tag, address: u64) {
+        // SAFETY: each tag is freed with the shape that claims it.
+        unsafe {
+            match tag {
+                Tag::Long => Block::<Text>::free(address),
+                Tag::Bools => Block::<Of<bool>>::free(address),
+                Tag::Integers => Block::<Of<i64>>::free(address),
+                Tag::Floats => Block::<Of<f64>>::free(address),
+                Tag::Values => Block::<Of<Self>>::free(address),
+                Tag::Map => Block::<Map>::free(address),
+                Tag::Lambda | Tag::Context => Block::<Lambda>::free(address),
+                Tag::Call | Tag::Ptr => Block::<Name>::free(address),
+                Tag::Json => Block::<Json>::free(address),
+                _ => unreachable!("{tag:?} is not counted"),
+            }
+        }
+    }
+}
+
+impl Clone for Value {
+    #[inline]
+    fn clone(&self) -> Self {
+        // SAFETY: a block that is counted belongs to this thread, and the copy gets the new count.
+        unsafe {
+            if let Some(count) = self.count().filter(|&count| *count != 0) {
+                *count += 1;
+            }
+            Self::from_words(self.head, self.bits)
+        }
+    }
+}
+
+impl Drop for Value {
+    #[inline]
+    fn drop(&mut self) {
+        let Some(count) = self.count() else { return };
+        // SAFETY: a block that is counted belongs to this thread, and we hold one of its counts.
+        unsafe {
+            match *count {
+                0 => {}
+                1 => Self::free(self.tag(), self.bits),
+                _ => *count -= 1,
+            }
+        }
+    }
+}
+
+/// Where a reader puts its constants: those of a shared program stop being counted, and die with this.
+pub struct Constants {
+    shared: Option<Vec<Value>>,
+    indices: usize,
+}
+
+impl Constants {
+    /// For code that belongs to one machine, whose constants are ordinary values.
+    pub fn owned() -> Self {
+        Self { shared: None, indices: 0 }
+    }
+
+    /// # Safety
+    ///
+    /// This must outlive every copy of what it keeps.
+    pub unsafe fn shared() -> Self {
+        Self { shared: Some(Vec::new()), indices: 0 }
+    }
+
+    /// For shared constants, a small number that is different each time.
+    pub fn next_shared_index(&mut self) -> Option<usize> {
+        self.indices += 1;
+        self.shared.is_some().then_some(self.indices - 1)
+    }
+
+    /// Keeps a new value, all of whose parts were kept before.
+    pub fn keep<T: AsRef<Value>>(&mut self, constant: T) -> T {
+        let value = constant.as_ref();
+        if let Some((kept, count)) = self.shared.as_mut().zip(value.count()).filter(|_| !value.is_uncounted())
+        {
+            // SAFETY: the block is live and ours. Its copies are harmless until we free it.
+            unsafe { *count = 0 };
+            kept.push(value.clone());
+        }
+        constant
+    }
+}
+
+impl Drop for Constants {
+    fn drop(&mut self) {
+        // Containers go first, since dropping one looks at the counts of its parts.
+        for value in self.shared.take().into_iter().flatten().rev() {
+            // SAFETY: only blocks are kept, and whoever made us shared promised that no copy is left.
+            unsafe { value.count().unwrap_unchecked().write(1) };
+        }
+    }
+}
+
+impl AsRef<Self> for Value {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

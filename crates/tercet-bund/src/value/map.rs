@@ -1,0 +1,321 @@
+//! Maps: entries in insertion order, searched one by one while they are few and through an index after that.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::block::{Block, Shape};
+use super::{Tag, Tags, Text, Value, subtype};
+use crate::meter::{self, Held};
+use crate::signal::Result;
+
+/// The most entries that are searched without an index.
+const FEW: usize = 8;
+
+subtype! {
+    /// A Map, Conditional, CLASS or OBJECT. A change copies it first, and pays for that, if it is shared.
+    Map: Tags::of(&[Tag::Map])
+}
+
+subtype! {
+    /// A String or an Integer.
+    Key: Tags::KEYS
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Conditional,
+    Class,
+    Object,
+}
+
+/// A removed entry stays behind with a vacant key, until half of all are such.
+#[repr(C)]
+pub struct Entry {
+    key: Key,
+    value: Value,
+}
+
+#[repr(C)]
+pub struct Bookkeeping {
+    live: usize,
+    index: Option<Box<Index>>,
+    role: Role,
+}
+
+struct Index {
+    positions: HashTable<usize>,
+    hasher: RandomState,
+    /// The most entries that it was made and counted for.
+    capacity: usize,
+    _held: Held,
+}
+
+// SAFETY: only this shape claims `Map`, and `free` uses it for that tag.
+unsafe impl Shape for Map {
+    type Extra = Bookkeeping;
+    type Item = Entry;
+
+    fn claims(tag: Tag) -> bool {
+        tag == Tag::Map
+    }
+}
+
+impl From<Text> for Key {
+    fn from(text: Text) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<i64> for Key {
+    fn from(number: i64) -> Self {
+        Self(number.into())
+    }
+}
+
+impl Text {
+    pub fn as_key(&self) -> &Key {
+        self.as_ref().get().expect("a String is a key")
+    }
+}
+
+/// A key as it is compared: most keys by their two words.
+#[derive(Clone, Copy, PartialEq)]
+enum Probe<'a> {
+    Words([u64; 2]),
+    Long(&'a str),
+}
+
+impl Probe<'_> {
+    #[inline]
+    fn matches(self, key: &Key) -> bool {
+        match self {
+            Self::Words([head, bits]) => key.0.head == head && key.0.bits == bits,
+            Self::Long(_) => key.probe() == self,
+        }
+    }
+
+    #[inline]
+    fn hash(self, hasher: &RandomState) -> u64 {
+        match self {
+            Self::Words([head, bits]) => hasher.hash_one(u128::from(head) << 64 | u128::from(bits)),
+            Self::Long(text) => hasher.hash_one(text),
+        }
+    }
+}
+
+impl Key {
+    #[inline]
+    fn probe(&self) -> Probe<'_> {
+        match self.0.get::<Text>() {
+            Some(text) if self.0.tag() == Tag::Long => Probe::Long(text),
+            _ => Probe::Words(self.0.words()),
+        }
+    }
+
+    /// Pays for looking this key up. Only a long String costs anything.
+    #[inline]
+    pub fn pay(&self) -> Result {
+        if let Probe::Long(text) = self.probe() { meter::work_on_text(text.len()) } else { Ok(()) }
+    }
+
+    fn is_removed(&self) -> bool {
+        self.0.tag() == Tag::Vacant
+    }
+}
+
+impl Map {
+    pub fn new(role: Role) -> Result<Self> {
+        Self::with_capacity(role, 4)
+    }
+
+    pub fn with_capacity(role: Role, capacity: usize) -> Result<Self> {
+        Block::<Self>::allocate(Tag::Map, Bookkeeping { live: 0, index: None, role }, capacity).map(Self)
+    }
+
+    #[inline]
+    fn block(&self) -> &Block<Self> {
+        self.0.block()
+    }
+
+    pub fn role(&self) -> Role {
+        self.block().extra().role
+    }
+
+    pub fn set_role(&mut self, role: Role) -> Result {
+        self.unshare()?;
+        self.0.block_mut::<Self>().parts_mut().0.role = role;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.block().extra().live
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The entries in order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Key, &Value)> {
+        self.block()
+            .items()
+            .iter()
+            .filter(|entry| !entry.key.is_removed())
+            .map(|entry| (&entry.key, &entry.value))
+    }
+
+    /// The first entry at `position` or after it, with the position that follows.
+    pub fn entry_from(&self, position: usize) -> Option<(&Key, &Value, usize)> {
+        let mut rest = self.block().items().get(position..)?.iter().zip(position + 1..);
+        rest.find(|(entry, _)| !entry.key.is_removed()).map(|(entry, next)| (&entry.key, &entry.value, next))
+    }
+
+    #[inline]
+    fn search(&self, probe: Probe<'_>) -> Option<usize> {
+        let entries = self.block().items();
+        match &self.block().extra().index {
+            None => entries.iter().position(|entry| probe.matches(&entry.key)),
+            Some(index) => index
+                .positions
+                .find(probe.hash(&index.hasher), |&at| probe.matches(&entries[at].key))
+                .copied(),
+        }
+    }
+
+    /// Where the entry lies. The position holds until an entry is removed.
+    #[inline]
+    pub fn position(&self, key: &Key) -> Option<usize> {
+        self.search(key.probe())
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Key) -> Option<&Value> {
+        self.position(key).map(|at| &self.block().items()[at].value)
+    }
+
+    /// The entry under a String key.
+    #[inline]
+    pub fn slot(&self, name: &str) -> Option<&Value> {
+        let probe = Text::short(name).map_or(Probe::Long(name), |short| Probe::Words(short.as_ref().words()));
+        self.search(probe).map(|at| &self.block().items()[at].value)
+    }
+
+    /// The value at a [`Map::position`], to change in place.
+    #[inline]
+    pub fn value_mut(&mut self, position: usize) -> Result<&mut Value> {
+        self.unshare()?;
+        Ok(&mut self.0.block_mut::<Self>().parts_mut().1[position].value)
+    }
+
+    /// Sets an entry, and gives its position. An existing key keeps its place.
+    #[inline]
+    pub fn insert(&mut self, key: Key, value: Value) -> Result<usize> {
+        let Some(position) = self.position(&key) else { return self.append(key, value) };
+        *self.value_mut(position)? = value;
+        Ok(position)
+    }
+
+    pub fn set_slot(&mut self, name: &str, value: impl Into<Value>) -> Result {
+        self.insert(Text::new(name)?.into(), value.into()).map(drop)
+    }
+
+    /// Adds an entry whose key is new.
+    fn append(&mut self, key: Key, value: Value) -> Result<usize> {
+        self.unshare()?;
+        let block = self.0.block_mut::<Self>();
+        let position = block.len();
+        let full = block.extra().index.as_ref().is_none_or(|index| index.capacity <= position);
+        if position >= FEW && full {
+            block.reserve(1)?;
+            Self::reindex(block)?;
+        }
+        block.push(Entry { key, value })?;
+        let (book, entries) = block.parts_mut();
+        book.live += 1;
+        if let Some(index) = &mut book.index {
+            index.add(entries, position);
+        }
+        Ok(position)
+    }
+
+    /// Builds an index that is large enough for the block's capacity.
+    fn reindex(block: &mut Block<Self>) -> Result {
+        // A table has a power of two of buckets, at most seven in eight of them full.
+        let capacity = block.capacity();
+        let _held = Held::new(
+            (capacity * 8 / 7).next_power_of_two() * (size_of::<usize>() + 1) + size_of::<Index>(),
+        )?;
+        let mut index = Index {
+            positions: HashTable::with_capacity(capacity),
+            hasher: RandomState::default(),
+            capacity,
+            _held,
+        };
+        let (book, entries) = block.parts_mut();
+        for position in (0..entries.len()).filter(|&at| !entries[at].key.is_removed()) {
+            index.add(entries, position);
+            if position % (1 << 16) == (1 << 16) - 1 {
+                meter::poll()?;
+            }
+        }
+        book.index = Some(Box::new(index));
+        Ok(())
+    }
+
+    /// Removes an entry. The others keep their order.
+    pub fn remove(&mut self, key: &Key) -> Result<Option<Value>> {
+        let Some(position) = self.position(key) else { return Ok(None) };
+        self.unshare()?;
+        let block = self.0.block_mut::<Self>();
+        let (book, entries) = block.parts_mut();
+        if let Some(Index { positions, hasher, .. }) = book.index.as_deref_mut()
+            && let Ok(indexed) = positions.find_entry(key.probe().hash(hasher), |&at| at == position)
+        {
+            indexed.remove();
+        }
+        entries[position].key.0.take();
+        let value = entries[position].value.take();
+        book.live -= 1;
+        if book.live < entries.len() / 2 {
+            *self = self.copy(|entry| !entry.key.is_removed(), self.len())?;
+        }
+        Ok(Some(value))
+    }
+
+    /// Makes this the only reference to its entries. Positions stay as they are.
+    #[inline]
+    pub fn unshare(&mut self) -> Result {
+        if !self.0.is_unique() {
+            let copy = self.copy(|_| true, self.block().len())?;
+            meter::work(self.len())?;
+            *self = copy;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn copy(&self, wanted: impl Fn(&&Entry) -> bool, count: usize) -> Result<Self> {
+        let mut copy = Self::with_capacity(self.role(), count + 1)?;
+        let block = copy.0.block_mut::<Self>();
+        for Entry { key, value } in self.block().items().iter().filter(wanted) {
+            block.push(Entry { key: key.clone(), value: value.clone() })?;
+        }
+        block.parts_mut().0.live = self.len();
+        if count > FEW {
+            Self::reindex(block)?;
+        }
+        Ok(copy)
+    }
+}
+
+impl Index {
+    #[inline]
+    fn add(&mut self, entries: &[Entry], position: usize) {
+        let hash = |&at: &usize| entries[at].key.probe().hash(&self.hasher);
+        self.positions.insert_unique(hash(&position), position, hash);
+    }
+}

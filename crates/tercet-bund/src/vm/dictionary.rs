@@ -1,0 +1,154 @@
+//! What the program has defined, and what each name means now.
+
+use foldhash::HashSet;
+
+use crate::meter;
+use crate::signal::{Cause, Kind, Result, Signal, abridged};
+use crate::value::{Lambda, Map, Role, Text, Value, View};
+use crate::words::{self, EntryId};
+
+/// How many aliases a name may pass through before following them costs fuel.
+const FREE_HOPS: usize = 8;
+
+pub enum Callee {
+    Lambda(Lambda),
+    Builtin(EntryId),
+}
+
+pub struct Dictionary {
+    /// A Lambda for each word, and the String of its target for each alias.
+    words: Map,
+    /// Whether a built-in word was ever hidden. Until then, calling one needs no lookup.
+    pub hides_builtins: bool,
+    /// The names whose meaning optimised code relies on.
+    assumed: HashSet<Text>,
+    /// The names that changed while they were assumed, once and more than once.
+    changed: [HashSet<Text>; 2],
+}
+
+impl Dictionary {
+    /// The most names that are remembered as changed, so that a guest cannot fill memory with them.
+    const MOST_CHANGED: usize = 1024;
+
+    pub fn new() -> Result<Self> {
+        let (assumed, changed) = Default::default();
+        Ok(Self { words: Map::with_capacity(Role::Plain, 0)?, hides_builtins: false, assumed, changed })
+    }
+
+    /// Each name with its Lambda, or with the String that it is an alias of.
+    pub fn definitions(&self) -> &Map {
+        &self.words
+    }
+
+    /// Defines a name or, with no meaning, removes it.
+    pub fn set(&mut self, name: &Text, meaning: Option<Value>) -> Result {
+        name.as_key().pay()?;
+        let earlier = self.words.get(name.as_key()).cloned();
+        if earlier.as_ref().map(Value::words) == meaning.as_ref().map(Value::words) {
+            return Ok(());
+        }
+        match meaning {
+            Some(meaning) => self.words.insert(name.clone().into(), meaning).map(drop),
+            None => self.words.remove(name.as_key()).map(drop),
+        }?;
+        self.hides_builtins |= words::lookup(name).is_some();
+        if !self.assumed.contains(name) {
+            return Ok(());
+        }
+        self.note_change(name);
+        Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into())
+    }
+
+    /// Goes back to earlier [`Dictionary::definitions`].
+    pub fn restore(&mut self, earlier: Map) -> Result {
+        let later = std::mem::replace(&mut self.words, earlier);
+        if later.as_ref().words() == self.words.as_ref().words() {
+            return Ok(());
+        }
+        let meaning = |words: &Map, name: &Text| words.get(name.as_key()).map(Value::words);
+        let differs = |name: &&Text| meaning(&later, name) != meaning(&self.words, name);
+        let changed: Vec<_> = self.assumed.iter().filter(differs).cloned().collect();
+        changed.iter().for_each(|name| self.note_change(name));
+        if changed.is_empty() { Ok(()) } else { Err(Cause::Redefined(later.into()).into()) }
+    }
+
+    fn note_change(&mut self, name: &Text) {
+        if let Some(times) = self.changed.iter_mut().find(|names| !names.contains(name))
+            && times.len() < Self::MOST_CHANGED
+        {
+            times.extend(Text::new(name).ok());
+        }
+    }
+
+    /// What a name means, one step at a time: a callee, or the name that it is an alias of.
+    #[inline]
+    fn step(&self, name: &str) -> Option<std::result::Result<Callee, &Text>> {
+        if let Some(word) = name.strip_prefix('$').and_then(words::lookup) {
+            return Some(Ok(Callee::Builtin(word)));
+        }
+        match self.words.slot(name).map(Value::view) {
+            Some(View::Lambda(lambda)) => Some(Ok(Callee::Lambda(lambda.clone()))),
+            Some(View::Text(target)) => Some(Err(target)),
+            _ => words::lookup(name).map(|word| Ok(Callee::Builtin(word))),
+        }
+    }
+
+    #[inline]
+    pub fn resolve<'a>(&'a self, mut name: &'a str) -> Result<Callee> {
+        for hops in 0.. {
+            match self.step(name) {
+                Some(Ok(callee)) => return Ok(callee),
+                Some(Err(target)) => name = target,
+                None => break,
+            }
+            meter::work(usize::from(hops >= FREE_HOPS))?;
+        }
+        Err(undefined(name))
+    }
+
+    /// What a name means, for optimised code that is thrown away when that changes. Nothing if it keeps changing.
+    pub fn assume(&mut self, name: &str) -> Option<Callee> {
+        let mut name = Text::new(name).ok()?;
+        for _ in 0..=FREE_HOPS {
+            if self.changed[1].contains(&name) {
+                return None;
+            }
+            self.assumed.insert(name.clone());
+            match self.step(&name)? {
+                Ok(callee) => return Some(callee),
+                Err(target) => name = Text::new(target).ok()?,
+            }
+        }
+        None
+    }
+
+    /// For when all optimised code is gone.
+    pub fn forget_assumptions(&mut self) {
+        self.assumed.clear();
+    }
+
+    /// The known names that are nearest to an unknown one.
+    pub fn nearest(&self, unknown: &str) -> Vec<String> {
+        let defined = self.words.iter().filter_map(|(name, _)| name.as_ref().get::<Text>()).map(Text::as_str);
+        let built_in = words::entries().iter().map(|entry| &*entry.name);
+        let reach = unknown.chars().count().div_ceil(3).min(3);
+        let mut near: Vec<_> = (defined.take(10_000).chain(built_in))
+            .filter(|name| !name.is_empty() && name.len().abs_diff(unknown.len()) <= 4 * reach)
+            .map(|name| (strsim::osa_distance(&name.to_lowercase(), &unknown.to_lowercase()), name))
+            .filter(|&(distance, _)| distance <= reach)
+            .collect();
+        near.sort_unstable();
+        near.dedup();
+        near.into_iter().take(3).map(|(_, name)| name.to_owned()).collect()
+    }
+}
+
+#[cold]
+pub fn undefined(name: &str) -> Signal {
+    let name = abridged(name);
+    let mut signal = Kind::Undefined.fault(format!("there is no word `{name}`"));
+    if let Cause::Fault(fault) = &mut *signal.0 {
+        fault.unknown = Some(name);
+    }
+    signal
+}

@@ -1,0 +1,290 @@
+//! The machine: its state, and what words can do with it.
+
+mod dictionary;
+mod inspect;
+mod report;
+mod ring;
+mod step;
+mod unwind;
+mod world;
+
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use dictionary::{Callee, Dictionary};
+use foldhash::HashMap;
+pub use inspect::Status;
+pub use ring::Ring;
+use tercet_core::{
+    Host, Input, Interrupt, JitMode, Limit, Limits, Machine, Meter, Progress, Stop, Stream, Usage,
+};
+pub use world::{Delayed, World};
+
+use crate::meter::{self, Held, Installed, Metered};
+use crate::optimised::{Profile, Tiers, Tuning, native};
+use crate::plain::{Assembler, Pc};
+use crate::program::Program;
+use crate::signal::{Cause, Kind, Result, underflow};
+use crate::term::{At, NOWHERE};
+use crate::value::{Lambda, Text, Value};
+use crate::words::EntryId;
+
+/// How deep calls may nest. A call through a control word's routine takes up to three frames.
+pub const MAX_FRAMES: usize = 500_000;
+
+/// How to run a program.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub limits: Limits,
+    pub interrupt: Interrupt,
+    pub jit: JitMode,
+    /// What turns hot code into native code. Without it the interpreter runs alone.
+    pub native: Option<Arc<dyn native::Compiler>>,
+    pub tuning: Tuning,
+}
+
+/// A running BUND program.
+pub struct Vm {
+    /// Absent if the memory limit leaves no room even to start.
+    state: Option<Box<State>>,
+    meter: Meter,
+    interrupt: Interrupt,
+    outcome: Option<std::result::Result<Progress, Stop>>,
+    /// The state points into this, so it goes last.
+    program: Program,
+}
+
+// SAFETY: counts and profiles are not atomic, but all that share one lie inside this machine, which hands out
+// no value. What it shares with other machines is the program, which is `Sync`.
+unsafe impl Send for Vm {}
+
+impl Vm {
+    pub fn new(program: &Program, options: Options) -> Self {
+        let _meter = Installed::new(Meter::new(options.limits), None);
+        let state = State::new(program, &options).ok().map(Box::new);
+        Self {
+            state,
+            meter: meter::get(),
+            interrupt: options.interrupt,
+            outcome: None,
+            program: program.clone(),
+        }
+    }
+
+    /// The register opcodes and kinds of exit that this machine has not reached.
+    #[cfg(feature = "coverage")]
+    pub fn unreached(&self) -> Vec<String> {
+        self.state.as_ref().map(|state| state.tiers.coverage.unreached()).unwrap_or_default()
+    }
+}
+
+impl Machine for Vm {
+    fn run(&mut self, host: &mut dyn Host, slice: u64) -> std::result::Result<Progress, Stop> {
+        if let Some(outcome) = &self.outcome {
+            return outcome.clone();
+        }
+        let Some(state) = &mut self.state else {
+            return Err(Stop::Limit(Limit::Memory, Box::new(Limit::Memory.diagnostic())));
+        };
+        self.meter.fuel.begin_slice(slice);
+        let _meter = Installed::new(self.meter, Some(self.interrupt.clone()));
+        let result = Run { state, host, program: &self.program }.run();
+        self.meter = meter::get();
+        if !matches!(result, Ok(Progress::Paused | Progress::Waiting)) {
+            self.outcome = Some(result.clone());
+        }
+        result
+    }
+
+    fn usage(&self) -> Usage {
+        let usage = self.meter.usage();
+        self.state.as_ref().map_or(usage, |state| state.tiers.complete(usage))
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        let _meter = Installed::new(self.meter, None);
+        self.state = None;
+    }
+}
+
+/// A lambda that is being run.
+pub struct Frame {
+    pub lambda: Lambda,
+    pub profile: Rc<Profile>,
+    /// The next instruction.
+    pub pc: Pc,
+    /// Where its locals start in [`State::locals`].
+    pub base: usize,
+    /// The place of the `CALL` that its latest `done` ran.
+    pub delayed_at: At,
+}
+
+pub struct State {
+    pub world: World,
+    pub dictionary: Dictionary,
+    pub frames: Metered<Frame>,
+    pub locals: Metered<Value>,
+    pub input: Input,
+    /// Whether the running word was called in its `.` form.
+    pub dotted: bool,
+    pub tiers: Tiers,
+    isolations: Metered<unwind::Isolation>,
+    routines: HashMap<EntryId, Lambda>,
+    /// The word that waits for the host, with its operands.
+    waiting: Option<(EntryId, Vec<Value>)>,
+    /// Whether that word has printed its text, but not its line end.
+    half_written: bool,
+    /// The instruction that ended the run with a fault or at a limit.
+    failed: Option<String>,
+    _program: Held,
+}
+
+impl State {
+    fn new(program: &Program, options: &Options) -> Result<Self> {
+        let (frames, locals, isolations, routines) = Default::default();
+        let mut state = Self {
+            world: World::new()?,
+            dictionary: Dictionary::new()?,
+            frames,
+            locals,
+            input: Input::default(),
+            dotted: false,
+            tiers: Tiers::new(options),
+            isolations,
+            routines,
+            waiting: None,
+            half_written: false,
+            failed: None,
+            _program: Held::new(program.0.bytes)?,
+        };
+        state.enter(program.0.main.clone())?;
+        Ok(state)
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: impl Into<Value>) -> Result {
+        self.world.stack.push(value.into())
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Result<Value> {
+        self.world.stack.pop().ok_or_else(|| underflow(1, 0, "stack"))
+    }
+
+    /// Starts a frame for a lambda.
+    #[inline]
+    pub fn enter(&mut self, lambda: Lambda) -> Result {
+        if self.frames.len() >= MAX_FRAMES {
+            return Err(Limit::Depth.into());
+        }
+        let (base, locals) = (self.locals.len(), lambda.code().assemble()?.locals as usize);
+        self.frames.reserve(1)?;
+        self.locals.reserve(locals)?;
+        (0..locals).try_for_each(|_| self.locals.push(Value::VACANT))?;
+        let profile = self.tiers.profile(lambda.code());
+        self.frames.push(Frame { lambda, profile, pc: 0, base, delayed_at: NOWHERE })
+    }
+
+    /// Ends all frames but the outermost `depth`.
+    #[inline]
+    fn leave_to(&mut self, depth: usize) {
+        if let Some(frame) = self.frames.get(depth) {
+            self.locals.truncate(frame.base);
+        }
+        self.frames.truncate(depth);
+    }
+
+    /// The lambda that a word written in plain form runs as.
+    pub fn routine(&mut self, word: EntryId) -> Result<Lambda> {
+        if let Some(routine) = self.routines.get(&word) {
+            return Ok(routine.clone());
+        }
+        // Tiers may need it at different moments, so it must cost no fuel.
+        let before = meter::get().fuel;
+        let routine = Assembler::routine(word);
+        meter::set(Meter { fuel: before, ..meter::get() });
+        Ok(self.routines.entry(word).or_insert(routine?).clone())
+    }
+
+    /// Has the interpreter call the word of this name, once the running word has returned this.
+    pub fn call(&self, name: &Text) -> Result {
+        name.as_key().pay()?;
+        Err(match self.dictionary.resolve(name)? {
+            Callee::Lambda(lambda) => Cause::Run(lambda).into(),
+            Callee::Builtin(word) => Cause::Call(word).into(),
+        })
+    }
+
+    /// Pushes operands and has the interpreter call a word, once the running word has returned this.
+    pub fn then_call(&mut self, operands: impl IntoIterator<Item = Value>, word: EntryId) -> Result {
+        operands.into_iter().try_for_each(|operand| self.push(operand))?;
+        Err(Cause::Call(word).into())
+    }
+
+    /// Removes the newest call from the call stack.
+    pub fn take_delayed(&mut self) -> Option<Text> {
+        let call = self.world.calls.pop();
+        self.frames.last_mut()?.delayed_at = call.as_ref().map_or(NOWHERE, |call| call.at);
+        call.map(|call| call.name)
+    }
+
+    /// Refuses `power`, such as "standard input", to code inside `isolate`.
+    pub fn needs_the_host(&self, power: &str) -> Result {
+        if self.isolations.is_empty() {
+            Ok(())
+        } else {
+            Err(Kind::Denied.fault(format!("{power} is denied inside `isolate`")))
+        }
+    }
+}
+
+/// A machine during one slice.
+pub struct Run<'a> {
+    state: &'a mut State,
+    pub host: &'a mut dyn Host,
+    program: &'a Program,
+}
+
+impl Deref for Run<'_> {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        self.state
+    }
+}
+
+impl DerefMut for Run<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut State {
+        self.state
+    }
+}
+
+impl Run<'_> {
+    /// Prints `text` and then `end`. If the host answers later, the word is called again and each goes out once.
+    pub fn write(&mut self, stream: Stream, text: &str, end: &str) -> Result {
+        meter::work_on_text(text.len())?;
+        if !std::mem::take(&mut self.half_written) {
+            self.send(stream, text)?;
+        }
+        let ended = if end.is_empty() { Ok(()) } else { self.send(stream, end) };
+        self.half_written = ended.as_ref().is_err_and(|signal| matches!(*signal.0, Cause::Pending));
+        ended
+    }
+
+    fn send(&mut self, stream: Stream, text: &str) -> Result {
+        let mut output = meter::get().output;
+        let written = tercet_core::host::print(self.host, &mut output, stream, text.as_bytes());
+        meter::set(Meter { output, ..meter::get() });
+        Ok(written?)
+    }
+
+    /// Buffers more of standard input; false at its end.
+    pub fn fill_input(&mut self) -> Result<bool> {
+        Ok(self.state.input.fill(self.host, meter::room() as u64)?)
+    }
+}

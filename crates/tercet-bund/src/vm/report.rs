@@ -1,0 +1,156 @@
+//! Saying what went wrong, with its place and the calls that led there.
+
+use tercet_core::{Diagnostic, Note, Place, Progress, Stop};
+
+use super::inspect::shown;
+use super::{Frame, Run, State};
+use crate::plain::{Instruction, Op, Pc};
+use crate::signal::{Fault, Kind, abridged};
+use crate::term::NOWHERE;
+use crate::value::{Style, Text};
+use crate::words::Inline;
+
+/// How many calls of a long chain are shown at each end.
+const CHAIN_END: usize = 8;
+
+impl Frame {
+    pub(super) fn instruction(&self, pc: Pc) -> Option<Instruction> {
+        self.lambda.code().assembled()?.instructions.get(pc as usize).copied()
+    }
+
+    /// The instruction that is running, or that called the next frame.
+    pub(super) fn last_instruction(&self) -> Option<Instruction> {
+        self.instruction(self.pc.saturating_sub(1))
+    }
+
+    pub(super) fn place_of(&self, instruction: Instruction) -> Option<Place> {
+        self.lambda.code().origin.place(instruction.at)
+    }
+
+    /// The name of the word that an instruction calls or is part of.
+    pub(super) fn word_of(&self, instruction: Instruction) -> Option<String> {
+        let name = match (instruction.word, instruction.op) {
+            (Some(word), _) | (None, Op::Word(word) | Op::Builtin(word)) => &*word.entry().name,
+            (None, Op::Call(name) | Op::Delay(name)) => {
+                self.lambda.code().assembled()?.constants[name as usize].get::<Text>()?
+            }
+            _ => "",
+        };
+        (!name.is_empty()).then(|| abridged(name))
+    }
+
+    /// An instruction as its reader would write it.
+    pub(super) fn text_of(&self, instruction: Instruction) -> String {
+        let constant =
+            |index: u32| self.lambda.code().assembled().map(|flat| &flat.constants[index as usize]);
+        match (instruction.op, self.word_of(instruction)) {
+            (Op::Push(index), _) if let Some(value) = constant(index) => abridged(&shown(value, Style::Dump)),
+            (Op::Loop(_), Some(word)) => format!("TURN {word}"),
+            (_, Some(word)) => format!("CALL {word}"),
+            (op, None) => {
+                let source = self.lambda.code().origin.text().get(instruction.at as usize..).unwrap_or("");
+                let tokens = if matches!(op, Op::Bind(_) | Op::Discard) { 2 } else { 1 };
+                abridged(&source.split_whitespace().take(tokens).collect::<Vec<_>>().join(" "))
+            }
+        }
+    }
+
+    /// The place of the `CALL` that the last instruction ran, if that is a `done`.
+    fn delayed_call(&self) -> Option<Place> {
+        let Op::Builtin(word) = self.last_instruction()?.op else { return None };
+        let is_done = word.entry().word.inline == Some(Inline::Done) && self.delayed_at != NOWHERE;
+        is_done.then(|| self.lambda.code().origin.place(self.delayed_at))?
+    }
+}
+
+impl State {
+    /// A fault's message, with the word that it came from.
+    pub(super) fn wording(&self, fault: &Fault) -> String {
+        let frame = self.frames.last();
+        let control = frame.and_then(Frame::last_instruction).and_then(|instruction| instruction.word);
+        let word = control.filter(|word| !word.entry().name.is_empty()).or(fault.word);
+        match word.filter(|_| !matches!(fault.kind, Kind::Raise | Kind::Assert) && fault.unknown.is_none()) {
+            Some(word) => format!("`{}`: {}", word.entry().name, fault.message),
+            None => fault.message.clone(),
+        }
+    }
+
+    pub(super) fn report_fault(&mut self, fault: Fault) -> Box<Diagnostic> {
+        let help = fault.unknown.as_ref().map(|unknown| match &self.dictionary.nearest(unknown)[..] {
+            [] => format!("define it first, as in `:{unknown} {{ … }} register`"),
+            near => format!("did you mean `{}`?", near.join("`, `")),
+        });
+        let diagnostic = Diagnostic::error(fault.kind.name(), self.wording(&fault));
+        let help = help.or(fault.help).or_else(|| advice(fault.kind).map(String::from));
+        self.report(Diagnostic { help, ..diagnostic })
+    }
+
+    /// Adds the place and the call chain to what ends the run.
+    pub(super) fn report(&mut self, mut diagnostic: Diagnostic) -> Box<Diagnostic> {
+        let has_place =
+            |frame: &&Frame| frame.last_instruction().is_some_and(|instruction| instruction.at != NOWHERE);
+        let chain: Vec<_> = self.frames.iter().rev().filter(has_place).collect();
+        for (depth, frame) in chain.iter().enumerate() {
+            let hidden = CHAIN_END..chain.len().saturating_sub(CHAIN_END);
+            if depth == hidden.start && !hidden.is_empty() {
+                diagnostic.notes.push(Note { text: format!("and {} more calls", hidden.len()), place: None });
+            }
+            let Some(instruction) = frame.last_instruction().filter(|_| !hidden.contains(&depth)) else {
+                continue;
+            };
+            let place = frame.place_of(instruction);
+            if depth == 0 {
+                diagnostic.place = place;
+            } else {
+                let text = frame
+                    .word_of(instruction)
+                    .map_or("run".to_owned(), |word| format!("in `{word}`, called"));
+                diagnostic.notes.push(Note { text: text + " from here", place });
+            }
+            if let Some(place) = frame.delayed_call() {
+                diagnostic
+                    .notes
+                    .push(Note { text: "that `done` ran the call made here".into(), place: Some(place) });
+            }
+        }
+        self.failed = self.frames.last().and_then(|frame| Some(frame.text_of(frame.last_instruction()?)));
+        Box::new(diagnostic)
+    }
+}
+
+impl Run<'_> {
+    /// Ends a program that has run its last instruction.
+    pub(super) fn finish(&mut self) -> Result<Progress, Stop> {
+        let origin = &self.program.0.main.code().origin;
+        let (message, help, at) = if let Some(&(at, _)) = self.program.0.unfinished.last() {
+            (
+                "the program ends with an unfinished lambda".to_owned(),
+                "close it with a CALL of `endlambda`",
+                at,
+            )
+        } else if let Some(newest) = self.world.calls.last() {
+            let names: Vec<_> = self.world.calls.iter().take(100).map(|call| abridged(&call.name)).collect();
+            let message = format!("the program ends with calls pending: `{}`", names.join("`, `"));
+            (message, "each call of a functor or lambda needs a CALL of `done`", newest.at)
+        } else {
+            return Ok(Progress::Finished(0));
+        };
+        Err(Stop::Fault(Box::new(Diagnostic {
+            place: origin.place(at),
+            ..Diagnostic::error("value", message).help(help)
+        })))
+    }
+}
+
+/// What to do about a fault whose word has no better advice.
+fn advice(kind: Kind) -> Option<&'static str> {
+    Some(match kind {
+        Kind::Underflow => "operands come before their word; --trace shows each step",
+        Kind::Type => "check the order of the operands: the one written last is on top",
+        Kind::Overflow => "Integers have 64 bits; use Floats, or `wrapping.add` and `wrapping.mul`",
+        Kind::Division => "the divisor is the value beneath the top: `2 10 /` is 5",
+        Kind::Index => "positions count from 1 up to `len`",
+        Kind::Value | Kind::Key | Kind::Io => "check the operands, or catch the fault with `try`",
+        _ => return None,
+    })
+}

@@ -1,0 +1,92 @@
+//! One stack: a ring whose top is the back of a queue.
+
+use std::collections::VecDeque;
+
+use crate::meter::Held;
+use crate::signal::Result;
+use crate::value::Value;
+
+#[derive(Default)]
+pub struct Ring {
+    values: VecDeque<Value>,
+    held: Held,
+}
+
+impl Ring {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, more: usize) -> Result {
+        if self.values.capacity() - self.len() < more {
+            self.values.reserve_exact(self.held.grow::<Value>(self.len(), self.values.capacity(), more)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: Value) -> Result {
+        self.reserve(1)?;
+        self.values.push_back(value);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Value> {
+        self.values.pop_back()
+    }
+
+    /// Removes the top if it is a marker, and says whether it was.
+    pub fn pop_marker(&mut self) -> bool {
+        self.values.pop_back_if(|top| top.is_marker()).is_some()
+    }
+
+    /// The next value of `…`: none at the bottom, or at a marker, which is removed.
+    #[inline]
+    pub fn pop_to_marker(&mut self) -> Option<Value> {
+        self.pop().filter(|value| !value.is_marker())
+    }
+
+    #[inline]
+    pub fn top(&self) -> Option<&Value> {
+        self.values.back()
+    }
+
+    /// The value with `depth` others above it.
+    #[inline]
+    pub fn peek(&self, depth: usize) -> Option<&Value> {
+        self.values.get(self.len().wrapping_sub(depth + 1))
+    }
+
+    /// Bottom first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator {
+        self.values.iter()
+    }
+
+    /// Takes all values out, bottom first.
+    pub fn drain(&mut self) -> impl ExactSizeIterator<Item = Value> {
+        self.drain_top(self.len())
+    }
+
+    /// Takes the top `count` values out, deepest first.
+    pub fn drain_top(&mut self, count: usize) -> impl ExactSizeIterator<Item = Value> {
+        self.values.drain(self.len() - count..)
+    }
+
+    /// Brings the bottom value to the top.
+    pub fn rotate_left(&mut self) {
+        self.values.rotate_left(self.len().min(1));
+    }
+
+    /// Sends the top value to the bottom.
+    pub fn rotate_right(&mut self) {
+        self.values.rotate_right(self.len().min(1));
+    }
+}

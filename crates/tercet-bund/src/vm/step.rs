@@ -1,0 +1,244 @@
+//! The plain interpreter.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use tercet_core::{Progress, Stop};
+
+use super::{Callee, Delayed, Run};
+use crate::meter;
+use crate::optimised::Site;
+use crate::plain::{Code, Flat, NO_BLOCKS, Op, Pc};
+use crate::signal::{Result, underflow, wrong_type};
+use crate::value::{Lambda, List, Text, Value};
+use crate::words::declare::Operand;
+use crate::words::{Action, Entry, EntryId, Slots};
+
+/// Where the interpreter goes after an instruction.
+enum Flow {
+    Next,
+    Jump(Pc),
+    /// On with whichever frame is innermost now.
+    Switch,
+}
+
+impl Run<'_> {
+    pub(super) fn run(&mut self) -> std::result::Result<Progress, Stop> {
+        let mut result = self.resume_waiting_word();
+        loop {
+            match result.and_then(|()| self.interpret()) {
+                Ok(()) if self.frames.is_empty() => return self.finish(),
+                Ok(()) => return Ok(Progress::Paused),
+                Err(signal) => match self.obey(signal) {
+                    Continue(next) => result = next,
+                    Break(outcome) => return outcome,
+                },
+            }
+        }
+    }
+
+    fn resume_waiting_word(&mut self) -> Result {
+        let Some((word, operands)) = self.waiting.take() else { return Ok(()) };
+        let mut operands = operands.into_iter();
+        self.call_with(word.entry(), std::array::from_fn(|_| operands.next().unwrap_or(Value::VACANT)))
+    }
+
+    /// Runs until the program ends, the slice is used up, or there is a signal.
+    fn interpret(&mut self) -> Result {
+        // Optimised code leaves some work to plain form, and must not be entered again before that is done.
+        let mut just_exited = false;
+        while let Some(frame) = self.frames.last() {
+            let (lambda, profile, base, mut pc) =
+                (frame.lambda.clone(), frame.profile.clone(), frame.base, frame.pc);
+            let (code, depth) = (lambda.code(), self.frames.len() - 1);
+            let flat = code.assemble()?;
+            loop {
+                let instruction = flat.instructions[pc as usize];
+                if (pc == 0 || matches!(instruction.op, Op::Loop(_))) && !just_exited {
+                    self.frames[depth].pc = pc;
+                    if let Some(unit) = self.arrive(&profile, pc) {
+                        drop(lambda);
+                        self.run_optimised(&unit, &profile)?;
+                        just_exited = true;
+                        break;
+                    }
+                }
+                just_exited = false;
+                let (slice, cost) = (meter::slice(), i64::from(instruction.cost));
+                if cost > 0 && slice <= 0 && meter::get().fuel.left() > 0 {
+                    self.frames[depth].pc = pc;
+                    return Ok(());
+                }
+                self.frames[depth].pc = pc + 1;
+                if slice >= cost {
+                    meter::set_slice(slice - cost)
+                } else {
+                    meter::work(instruction.cost.into())?
+                }
+                let site = profile.site(pc);
+                if let Some(site) = site {
+                    self.observe(site);
+                }
+                match self.step(instruction.op, &lambda, flat, base, site)? {
+                    Flow::Next => pc += 1,
+                    Flow::Jump(to) => pc = to,
+                    Flow::Switch => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn step(
+        &mut self,
+        op: Op,
+        lambda: &Lambda,
+        flat: &Flat,
+        base: usize,
+        site: Option<&Site>,
+    ) -> Result<Flow> {
+        let constant = |index: u32| &flat.constants[index as usize];
+        let name = |index: u32| constant(index).get::<Text>().expect("the assembler stores names as Strings");
+        let local = |slot: u32| base + slot as usize;
+        match op {
+            Op::Push(index) => self.push(constant(index).clone())?,
+            Op::Closure(index) => {
+                let code = Lambda::accept(constant(index).clone())?.code().clone();
+                let captures = code.assemble()?.captures as usize;
+                let closure = Lambda::new(code, self.world.stack.drain_top(captures))?;
+                self.push(closure)?;
+            }
+            Op::List(length) => {
+                let list = List::literal(self.world.stack.drain_top(length as usize))?;
+                self.push(list)?;
+            }
+            Op::Local(slot) => self.state.push(self.state.locals[local(slot)].clone())?,
+            Op::Move(slot) => {
+                let value = self.locals[local(slot)].take();
+                self.push(value)?;
+            }
+            Op::Bind(slot) => self.locals[local(slot)] = self.pop()?,
+            Op::Discard => drop(self.pop()?),
+            Op::Captured(index) => self.push(lambda.captures()[index as usize].clone())?,
+            Op::Forget(run) => {
+                flat.dying(run).iter().for_each(|&slot| self.locals[local(slot)] = Value::VACANT)
+            }
+            Op::Word(word) if self.dictionary.hides_builtins => {
+                return self.call_named(&word.entry().name, site);
+            }
+            Op::Word(word) | Op::Builtin(word) => {
+                return self
+                    .invoke(word, site)
+                    .map(|switched| if switched { Flow::Switch } else { Flow::Next });
+            }
+            Op::Call(index) => return self.call_named(name(index), site),
+            Op::Delay(index) => {
+                let at = self.frames.last().map_or(0, |frame| flat.instructions[frame.pc as usize - 1].at);
+                self.world.calls.push(Delayed { name: name(index).clone(), at })?;
+            }
+            Op::Block | Op::Loop(_) => {}
+            Op::Operands(word, blocks) => self.check_operands(word.entry(), blocks, lambda.code(), flat)?,
+            Op::Run => {
+                let callee = Lambda::accept(self.pop()?)?;
+                self.run_lambda(callee)?;
+                return Ok(Flow::Switch);
+            }
+            Op::Jump(to) => return Ok(Flow::Jump(to)),
+            Op::Branch(when, to) => {
+                if bool::accept(self.pop()?)? == when {
+                    return Ok(Flow::Jump(to));
+                }
+            }
+            Op::End => {
+                let depth = self.frames.len() - 1;
+                self.leave_to(depth);
+                return Ok(Flow::Switch);
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    fn call_named(&mut self, name: &str, site: Option<&Site>) -> Result<Flow> {
+        let switched = match self.dictionary.resolve(name)? {
+            Callee::Lambda(lambda) => self.run_lambda(lambda).map(|()| true),
+            Callee::Builtin(word) => self.invoke(word, site),
+        }?;
+        Ok(if switched { Flow::Switch } else { Flow::Next })
+    }
+
+    /// Starts a frame for a lambda that the innermost frame's last instruction runs.
+    pub(super) fn run_lambda(&mut self, lambda: Lambda) -> Result {
+        self.observe_callee(&lambda);
+        self.enter(lambda)
+    }
+
+    /// Calls a built-in word on the stacks, and says whether that started a frame.
+    #[inline]
+    pub(super) fn invoke(&mut self, word: EntryId, site: Option<&Site>) -> Result<bool> {
+        let entry = word.entry();
+        if let Action::Expand(_) = entry.word.action {
+            let routine = self.routine(word)?;
+            return self.enter(routine).map(|()| true);
+        }
+        let count = entry.word.takes.len();
+        self.check_depths(entry, count)?;
+        let mut slots = [const { Value::VACANT }; 4];
+        for operand in (0..count).rev() {
+            slots[operand] = self.world.pile(entry.takes_from_bench(operand)).pop().unwrap_or(Value::VACANT);
+        }
+        if let Some((site, inline)) = site.zip(entry.word.inline) {
+            self.observe_container(site, inline, &slots);
+        }
+        self.call_with(entry, slots).map(|()| false)
+    }
+
+    #[inline]
+    fn call_with(&mut self, entry: &Entry, mut slots: Slots) -> Result {
+        entry.call(self, &mut slots)?;
+        for (index, result) in slots.iter_mut().enumerate().take(entry.word.gives.len()) {
+            self.world.pile(entry.gives_to_bench(index)).push(result.take())?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_depths(&self, entry: &Entry, operands: usize) -> Result {
+        let [on_stack, on_bench] = entry.depths(operands);
+        if self.world.stack.len() < on_stack {
+            Err(entry.blame(underflow(on_stack, self.world.stack.len(), "stack")))
+        } else if self.world.bench.len() < on_bench {
+            Err(entry.blame(underflow(on_bench, self.world.bench.len(), "workbench")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Leaves a control word's operands where they are if they fit, and otherwise faults as any word does.
+    fn check_operands(&mut self, entry: &Entry, first_block: u32, code: &Code, flat: &Flat) -> Result {
+        let blocks = if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
+        let count = entry.word.takes.len() - blocks;
+        if let Err(underflow) = self.check_depths(entry, count) {
+            // A word that underflows pops nothing, not even the lambdas that were never really pushed.
+            for terms in flat.blocks.iter().skip(first_block as usize).take(blocks) {
+                self.push(Lambda::new(
+                    Code::of_terms(terms.clone(), code.origin.clone())?,
+                    std::iter::empty(),
+                )?)?;
+            }
+            return self.check_depths(entry, count + blocks).and(Err(underflow));
+        }
+        let (mut depths, mut misfit) = ([0, 0], None);
+        for (operand, accepts) in entry.word.takes[..count].iter().enumerate().rev() {
+            let on_bench = entry.takes_from_bench(operand);
+            let value = self.world.pile(on_bench).peek(depths[usize::from(on_bench)]);
+            depths[usize::from(on_bench)] += 1;
+            if let Some(value) = value.filter(|value| !accepts.tags.has(value.tag())) {
+                misfit = Some(wrong_type(accepts.name, value));
+            }
+        }
+        let Some(fault) = misfit else { return Ok(()) };
+        drop(self.world.stack.drain_top(depths[0]));
+        drop(self.world.bench.drain_top(depths[1]));
+        Err(entry.blame(fault))
+    }
+}

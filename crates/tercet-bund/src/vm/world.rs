@@ -1,0 +1,236 @@
+//! All the data that `isolate` hides: the ring of stacks, the workbench and the call stack.
+
+use super::Ring;
+use crate::meter::Metered;
+use crate::signal::{Kind, Result, abridged};
+use crate::term::At;
+use crate::value::{Map, Role, Text, Value, View};
+
+/// A place in the ring of stacks.
+struct Node {
+    name: Text,
+    /// Empty while the stack is current, when its values are in [`World::stack`].
+    values: Ring,
+    vars: Option<Map>,
+    previous: usize,
+    next: usize,
+}
+
+/// A call that waits for `done`.
+pub struct Delayed {
+    pub name: Text,
+    pub at: At,
+}
+
+/// A `(` that is not closed yet.
+struct OpenContext {
+    own: Text,
+    outer: Text,
+}
+
+pub struct World {
+    /// The current stack.
+    pub stack: Ring,
+    pub bench: Ring,
+    pub calls: Metered<Delayed>,
+    nodes: Metered<Node>,
+    current: usize,
+    /// The first node that is out of the ring; each names the next.
+    spare: Option<usize>,
+    /// The node of each stack. A world that only ever has `main` needs none.
+    by_name: Option<Map>,
+    contexts: Metered<OpenContext>,
+    anonymous: u64,
+}
+
+fn main_name() -> Text {
+    Text::short("main").unwrap_or(Text::EMPTY)
+}
+
+impl World {
+    pub fn new() -> Result<Self> {
+        let mut nodes = Metered::default();
+        nodes.push(Node { name: main_name(), values: Ring::default(), vars: None, previous: 0, next: 0 })?;
+        let (stack, bench, calls, contexts) = Default::default();
+        Ok(Self {
+            stack,
+            bench,
+            calls,
+            nodes,
+            current: 0,
+            spare: None,
+            by_name: None,
+            contexts,
+            anonymous: 0,
+        })
+    }
+
+    /// The stack or the workbench.
+    #[inline]
+    pub fn pile(&mut self, bench: bool) -> &mut Ring {
+        if bench { &mut self.bench } else { &mut self.stack }
+    }
+
+    /// The name of the current stack.
+    pub fn name(&self) -> &Text {
+        &self.nodes[self.current].name
+    }
+
+    /// The vars of the current stack.
+    #[inline]
+    pub fn vars(&mut self) -> &mut Option<Map> {
+        &mut self.nodes[self.current].vars
+    }
+
+    pub fn stack_count(&self) -> usize {
+        self.by_name.as_ref().map_or(1, Map::len)
+    }
+
+    /// Every stack with its name and vars, ending with the current one.
+    pub fn stacks(&self) -> impl Iterator<Item = (&Text, &Ring, Option<&Map>)> {
+        let order = std::iter::successors(Some(self.current), |&node| Some(self.nodes[node].next));
+        order.skip(1).take(self.stack_count()).map(|index| {
+            let node = &self.nodes[index];
+            (&node.name, if index == self.current { &self.stack } else { &node.values }, node.vars.as_ref())
+        })
+    }
+
+    fn find(&self, name: &Text) -> Option<usize> {
+        match self.by_name.as_ref().and_then(|by_name| by_name.get(name.as_key())).map(Value::view) {
+            Some(View::Integer(node)) => Some(node as usize),
+            _ => (self.name() == name).then_some(self.current),
+        }
+    }
+
+    fn ring(&mut self, node: usize) -> &mut Ring {
+        if node == self.current { &mut self.stack } else { &mut self.nodes[node].values }
+    }
+
+    pub fn has_stack(&self, name: &Text) -> bool {
+        self.find(name).is_some()
+    }
+
+    /// The stack of that name, which must exist.
+    pub fn stack_named(&mut self, name: &Text) -> Result<&mut Ring> {
+        name.as_key().pay()?;
+        let missing = || Kind::Undefined.fault(format!("there is no stack `{}`", abridged(name)));
+        Ok(self.ring(self.find(name).ok_or_else(missing)?))
+    }
+
+    /// The stack of that name, which is created, but not entered, if it is missing.
+    pub fn stack_or_new(&mut self, name: &Text) -> Result<&mut Ring> {
+        let node = self.find_or_add(name)?;
+        Ok(self.ring(node))
+    }
+
+    fn find_or_add(&mut self, name: &Text) -> Result<usize> {
+        name.as_key().pay()?;
+        if let Some(node) = self.find(name) {
+            return Ok(node);
+        }
+        self.nodes.reserve(1)?;
+        let by_name = match &mut self.by_name {
+            Some(by_name) => by_name,
+            absent => {
+                let mut by_name = Map::new(Role::Plain)?;
+                by_name.insert(self.nodes[self.current].name.clone().into(), (self.current as i64).into())?;
+                absent.insert(by_name)
+            }
+        };
+        let index = self.spare.unwrap_or(self.nodes.len());
+        by_name.insert(name.clone().into(), (index as i64).into())?;
+        let (previous, next) = (self.current, self.nodes[self.current].next);
+        let node = Node { name: name.clone(), values: Ring::default(), vars: None, previous, next };
+        match self.nodes.get_mut(index) {
+            Some(spare) => {
+                self.spare = Some(std::mem::replace(spare, node).next).filter(|&next| next != index)
+            }
+            None => self.nodes.push(node)?,
+        }
+        (self.nodes[previous].next, self.nodes[next].previous) = (index, index);
+        Ok(index)
+    }
+
+    fn switch(&mut self, node: usize) {
+        std::mem::swap(&mut self.stack, &mut self.nodes[self.current].values);
+        std::mem::swap(&mut self.stack, &mut self.nodes[node].values);
+        self.current = node;
+    }
+
+    /// Makes a stack current, and creates it if need be.
+    pub fn enter(&mut self, name: &Text) -> Result {
+        self.find_or_add(name).map(|node| self.switch(node))
+    }
+
+    /// Makes a stack current, if it still exists.
+    pub fn return_to(&mut self, name: &Text) {
+        self.switch(self.find(name).unwrap_or(self.current));
+    }
+
+    pub fn enter_next(&mut self) {
+        self.switch(self.nodes[self.current].next);
+    }
+
+    pub fn enter_previous(&mut self) {
+        self.switch(self.nodes[self.current].previous);
+    }
+
+    /// Makes a new stack with a generated name current.
+    pub fn enter_anonymous(&mut self) -> Result {
+        loop {
+            self.anonymous += 1;
+            let mut name = Text::new("#")?;
+            name.push_str(itoa::Buffer::new().format(self.anonymous))?;
+            if !self.has_stack(&name) {
+                return self.enter(&name);
+            }
+        }
+    }
+
+    /// Drops the current stack and its vars, and enters the previous one or a new `main`.
+    pub fn drop_current(&mut self) {
+        let dropped = self.current;
+        self.stack = Ring::default();
+        let node = &mut self.nodes[dropped];
+        let (name, previous, next) =
+            (std::mem::replace(&mut node.name, main_name()), node.previous, node.next);
+        node.vars = None;
+        if next == dropped {
+            self.by_name = None;
+            return;
+        }
+        node.next = self.spare.replace(dropped).unwrap_or(dropped);
+        (self.nodes[previous].next, self.nodes[next].previous) = (next, previous);
+        self.switch(previous);
+        if let Some(by_name) = &mut self.by_name {
+            // This Map has one owner, so all that can fail is its tidying up, which can wait.
+            drop(by_name.remove(name.as_key()));
+        }
+    }
+
+    pub fn open_contexts(&self) -> usize {
+        self.contexts.len()
+    }
+
+    pub fn open_context(&mut self) -> Result {
+        let outer = self.name().clone();
+        self.enter_anonymous()?;
+        self.contexts.push(OpenContext { own: self.name().clone(), outer })
+    }
+
+    /// Drops the innermost context's stack, and gives the value that was on top of it.
+    pub fn close_context(&mut self) -> Option<Value> {
+        let OpenContext { own, outer } = self.contexts.pop()?;
+        let top = self.find(&own).and_then(|node| {
+            let (current, top) = (self.current, self.ring(node).pop());
+            self.switch(node);
+            self.drop_current();
+            if current != node {
+                self.switch(current);
+            }
+            top
+        });
+        self.return_to(&outer);
+        top
+    }
+}
