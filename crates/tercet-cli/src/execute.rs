@@ -38,7 +38,6 @@ pub struct Job<'a> {
 pub struct Ended {
     pub exit: Exit,
     /// The process is about to end, which frees a large heap far sooner than a drop would.
-    #[allow(dead_code)]
     pub vm: ManuallyDrop<Vm>,
 }
 

@@ -10,6 +10,7 @@ mod http;
 mod options;
 mod origin;
 mod stats;
+mod tables;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -3,9 +3,20 @@
 //! A [`Program`] is read and verified once, and may then be shared between threads. Each
 //! [`Program::start`] makes a [`Vm`] with a state and [`Limits`] of its own, whose every effect goes
 //! through the [`Host`] that it is run with.
+//!
+//! ```
+//! use tercet::{Format, Options, Outcome, Program, host::Capture};
+//!
+//! let program = Program::load(Format::Bund, "answer", "42 println".into()).expect("valid source");
+//! let mut host = Capture::default();
+//! assert_eq!(program.start(&Options::default())?.run(&mut host)?, Outcome::Finished(0));
+//! assert_eq!(host.output, b"42\n");
+//! # Ok::<(), tercet::Stop>(())
+//! ```
 
 #![warn(missing_docs)]
 
+pub mod bund;
 mod format;
 pub mod hec;
 mod options;

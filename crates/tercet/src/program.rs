@@ -1,10 +1,12 @@
 //! Programs that have been read and verified.
 
-use crate::{Diagnostic, Engine, Environment, Format, Options, Stop, Vm, hec};
+use crate::{Diagnostic, Engine, Environment, Format, Options, Stop, Vm, bund, hec};
 
 /// A verified program of any machine. It is cheap to clone, and threads may share it.
 #[derive(Clone)]
 pub enum Program {
+    /// A program of the BUND machine.
+    Bund(bund::Program),
     /// A program of the HEC machine.
     Hec(hec::Program),
 }
@@ -24,17 +26,17 @@ impl Program {
     ) -> Result<Self, Vec<Diagnostic>> {
         let source = |bytes| tercet_core::Source::decode(name, bytes).map_err(|error| vec![*error]);
         match format {
+            Format::Bund => bund::Program::from_source(source(bytes)?).map(Self::Bund),
+            Format::Json => bund::Program::from_json(source(bytes)?).map(Self::Bund),
             Format::Run => hec::Program::read(name, &bytes, environment).map(Self::Hec),
             Format::Asm => hec::Program::assemble(source(bytes)?, environment).map(Self::Hec),
-            Format::Bund | Format::Json => {
-                Err(vec![Diagnostic::error("format", format!("no machine reads {}", source(bytes)?.name()))])
-            }
         }
     }
 
     /// A fresh machine at the start of this program, unless that alone passes a limit.
     pub fn start(&self, options: &Options) -> Result<Vm, Stop> {
         let engine = match self {
+            Self::Bund(program) => Engine::Bund(Box::new(bund::start(program, options))),
             Self::Hec(program) => Engine::Hec(Box::new(program.start(options)?)),
         };
         Ok(Vm { engine, interrupt: options.interrupt.clone() })

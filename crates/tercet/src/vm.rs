@@ -9,6 +9,8 @@ const SLICE: u64 = 1 << 21;
 
 /// The machine inside a [`Vm`], for what only one kind of machine offers.
 pub enum Engine {
+    /// The BUND machine.
+    Bund(Box<crate::bund::Vm>),
     /// The HEC machine.
     Hec(Box<crate::hec::Hec>),
 }
@@ -40,12 +42,14 @@ impl Vm {
     /// The machine's usage, position, frames and state.
     pub fn machine(&self) -> &dyn Machine {
         match &self.engine {
+            Engine::Bund(machine) => &**machine,
             Engine::Hec(machine) => &**machine,
         }
     }
 
     fn machine_mut(&mut self) -> &mut dyn Machine {
         match &mut self.engine {
+            Engine::Bund(machine) => &mut **machine,
             Engine::Hec(machine) => &mut **machine,
         }
     }

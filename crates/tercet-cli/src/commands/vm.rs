@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use tercet::Format;
+use tercet::{Engine, Format};
 
 use crate::console::Console;
-use crate::execute::Job;
+use crate::execute::{Ended, Job};
 use crate::exit::Exit;
 use crate::options::{Bus, Execution};
 use crate::origin::Origin;
+use crate::tables;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("program").required(true), args_override_self = true)]
@@ -35,6 +36,9 @@ pub struct Vm {
     /// The form of the instructions
     #[arg(long, value_name = "TYPE", value_parser = ["json"], ignore_case = true)]
     instruction_type: Option<String>,
+    /// Print the stacks and pending calls at the end, also after a fault
+    #[arg(long)]
+    vmstatus_at_exit: bool,
     /// Use no colour
     #[arg(long)]
     nocolor: bool,
@@ -60,6 +64,10 @@ impl Vm {
             sizes: Default::default(),
             execution: &self.execution,
         };
-        Ok(job.execute(console)?.exit)
+        let Ended { exit, vm } = job.execute(console)?;
+        if let (true, Engine::Bund(machine)) = (self.vmstatus_at_exit, vm.engine()) {
+            console.print(&tables::full_status(&machine.status(), "VM exiting"))?;
+        }
+        Ok(exit)
     }
 }
