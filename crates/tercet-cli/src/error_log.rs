@@ -86,10 +86,7 @@ impl ErrorLog {
 
     pub fn error(&mut self, stage: Stage, error: &Diagnostic) {
         let mut content = error.to_string();
-        for note in &error.notes {
-            content = format!("{content}; {}", note.text);
-            content.extend(note.place.iter().map(|place| format!(" {place}")));
-        }
+        content.extend(error.notes.iter().map(|note| format!("; {note}")));
         if !content.contains(&self.program) {
             content = format!("{content} ({})", self.program);
         }

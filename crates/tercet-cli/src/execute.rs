@@ -52,7 +52,7 @@ impl Job<'_> {
             (log.program, log.level) = (name.clone(), execution.log_level);
         }
         let format = self.origin.format(self.format).map_err(|error| console.misuse(&error))?;
-        console.info(Stage::CommandLine, format_args!("the program is {name}, in the format {format:?}"));
+        console.info(Stage::CommandLine, format_args!("running {name} as {format:?}"));
 
         let started = Instant::now();
         let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();

@@ -30,7 +30,7 @@ pub enum Severity {
     Warning,
 }
 
-/// A further line of a [`Diagnostic`], such as "in `fib`, called from" with its place.
+/// A further line of a [`Diagnostic`], such as "in `fib`, called from here" with its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
     pub text: String,
@@ -62,6 +62,15 @@ impl fmt::Display for Diagnostic {
             write!(f, "{place}: ")?;
         }
         write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Some(place) => write!(f, "{place}: {}", self.text),
+            None => f.write_str(&self.text),
+        }
     }
 }
 

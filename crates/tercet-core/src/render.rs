@@ -34,10 +34,7 @@ impl Diagnostic {
             None => group,
         };
         let address = self.address.map(|address| format!("at address {address}"));
-        let notes = self.notes.iter().map(|note| match &note.place {
-            Some(place) => format!("{} {place}", note.text),
-            None => note.text.clone(),
-        });
+        let notes = self.notes.iter().map(ToString::to_string);
         let notes =
             address.into_iter().chain(notes).map(|note| Level::NOTE.message(printable(&note).into_owned()));
         let help = self.help.iter().map(|help| Level::HELP.message(printable(help)));
@@ -71,7 +68,7 @@ mod tests {
         let source = Source::new("a.bund", "1 2 +\n\t\"é\" oops println\n");
         let mut error =
             Diagnostic::error("undefined", "no such word").at(source.place(12..16)).help("define it");
-        error.notes.push(Note { text: "called from".into(), place: Some(source.place(4..5)) });
+        error.notes.push(Note { text: "called from here".into(), place: Some(source.place(4..5)) });
         let expected = r#"
 error[undefined]: no such word
  --> a.bund:2:6
@@ -79,7 +76,7 @@ error[undefined]: no such word
 2 |     "é" oops println
   |         ^^^^
   |
-  = note: called from a.bund:1:5
+  = note: a.bund:1:5: called from here
   = help: define it
 "#;
         assert_eq!(error.render(false), expected[1..]);

@@ -1,11 +1,17 @@
 //! A running program of any machine, and the one loop that drives it.
 
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
 use tercet_core::Progress;
 
 use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Request, Stop, Stream};
 
-/// Fuel between two looks at the interrupt: a few milliseconds of work.
-const SLICE: u64 = 1 << 21;
+/// The least and the most fuel between two looks at the interrupt.
+const SLICE: RangeInclusive<u64> = 1 << 17..=1 << 21;
+
+/// About the longest that a slice lasts, and that output waits in the host's buffer.
+const PERIOD: Duration = Duration::from_millis(10);
 
 /// The machine inside a [`Vm`], for what only one kind of machine offers.
 pub enum Engine {
@@ -65,29 +71,29 @@ impl Vm {
     }
 
     fn drive(&mut self, host: &mut dyn Host, mut observer: Option<Observer<'_>>) -> Result<Outcome, Stop> {
-        /// A single step with its observer takes about as long as this much fuel.
-        const STEP: u64 = 1 << 10;
-        let (slice, slices_per_flush) = if observer.is_some() { (1, SLICE / STEP) } else { (SLICE, 1) };
+        let mut slice = *SLICE.start();
+        let mut flushed = Instant::now();
         loop {
-            for _ in 0..slices_per_flush {
-                self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
-                if let Some(observer) = &mut observer
-                    && let Some(position) = self.machine().position()
-                {
-                    observer(&position, host).map_err(|error| self.stop(error))?;
-                }
-                match self.machine_mut().run(host, slice)? {
-                    Progress::Finished(status) => return Ok(Outcome::Finished(status)),
-                    Progress::Waiting => return Ok(Outcome::Waiting),
-                    Progress::Paused => {}
-                }
+            self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
+            if let Some(observer) = &mut observer
+                && let Some(position) = self.machine().position()
+            {
+                observer(&position, host).map_err(|error| self.stop(error))?;
             }
+            let started = Instant::now();
+            match self.machine_mut().run(host, if observer.is_some() { 1 } else { slice })? {
+                Progress::Finished(status) => return Ok(Outcome::Finished(status)),
+                Progress::Waiting => return Ok(Outcome::Waiting),
+                Progress::Paused => {}
+            }
+            let ended = Instant::now();
+            // A unit of fuel lasts a hundred times longer in some code than in other.
+            slice = if ended - started < PERIOD { slice * 2 } else { slice / 2 };
+            slice = slice.clamp(*SLICE.start(), *SLICE.end());
             // A program that prints and then computes for an hour shows its output now.
-            for stream in [Stream::Output, Stream::Error] {
-                match host.call(Request::Flush(stream)) {
-                    Ok(_) | Err(HostError::Pending) => {}
-                    Err(error) => return Err(self.stop(error)),
-                }
+            if ended - flushed >= PERIOD {
+                flush(host).map_err(|error| self.stop(error))?;
+                flushed = ended;
             }
         }
     }
@@ -104,4 +110,13 @@ impl Vm {
         **diagnostic = Diagnostic { place, address, ..std::mem::take(diagnostic) };
         stop
     }
+}
+
+fn flush(host: &mut dyn Host) -> Result<(), HostError> {
+    [Stream::Output, Stream::Error].into_iter().try_for_each(|stream| {
+        match host.call(Request::Flush(stream)) {
+            Ok(_) | Err(HostError::Pending) => Ok(()),
+            Err(error) => Err(error),
+        }
+    })
 }

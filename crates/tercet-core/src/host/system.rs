@@ -66,6 +66,8 @@ impl System {
     /// What the guest has printed goes out before it waits.
     #[inline(never)]
     fn serve(&mut self, request: Request<'_>) -> Result<Reply, HostError> {
+        // A request costs the guest little fuel, so a slice may hold seconds of them.
+        self.interrupt.check()?;
         match request {
             Request::Write(stream, bytes) => self.outlet.write(&self.interrupt, stream, bytes)?,
             Request::Flush(_) => self.outlet.flush(&self.interrupt)?,
