@@ -74,7 +74,13 @@ pub fn work(items: usize) -> Result {
     if with(|meter| meter.fuel.charge(units)).is_err() {
         return refuse(Limit::Fuel, get().fuel.used().saturating_add(units));
     }
-    let unpolled = UNPOLLED.get() + units;
+    tick(items)
+}
+
+/// Ends the run if it was interrupted, as [`work`] does, for work that is paid for already.
+#[inline]
+pub fn tick(items: usize) -> Result {
+    let unpolled = UNPOLLED.get() + items as u64;
     UNPOLLED.set(unpolled);
     if unpolled > POLL_INTERVAL { poll() } else { Ok(()) }
 }
@@ -185,6 +191,13 @@ impl<T> Metered<T> {
     pub fn push(&mut self, item: T) -> Result {
         self.reserve(1)?;
         self.items.push(item);
+        Ok(())
+    }
+
+    /// Appends what the iterator says it holds. The memory is asked for first.
+    pub fn extend(&mut self, items: impl ExactSizeIterator<Item = T>) -> Result {
+        self.reserve(items.len())?;
+        self.items.extend(items);
         Ok(())
     }
 

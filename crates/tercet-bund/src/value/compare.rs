@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{List, Map, Value, View};
 use crate::meter::{self, Metered};
-use crate::signal::{Kind, Result};
+use crate::signal::{Kind, Result, Signal};
 
 /// Two containers that are being compared, and how far that has come.
 enum Open {
@@ -98,31 +98,42 @@ impl Value {
     /// The order of numbers, Strings or Lists: none if NaN decides it, a `type` fault for other pairs.
     #[inline]
     pub fn order(&self, other: &Self) -> Result<Option<Ordering>> {
-        order_flat(self.view(), other.view())?.map_or_else(|| self.order_lists(other), Ok)
-    }
-
-    fn order_lists(&self, other: &Self) -> Result<Option<Ordering>> {
-        let lists = |left: Self, right: Self| match (left.get::<List>(), right.get::<List>()) {
-            (Some(left), Some(right)) => Ok((left.clone(), right.clone(), 0)),
-            _ => Err(Kind::Type.fault(format!("{} and {} have no order", left.describe(), right.describe()))),
-        };
-        // The innermost pair stays out of `outer`, so that flat Lists allocate nothing.
-        let (mut outer, mut innermost) = (Metered::default(), lists(self.clone(), other.clone())?);
-        loop {
-            let (left, right, next) = &mut innermost;
-            *next += 1;
-            match (left.get(*next - 1), right.get(*next - 1)) {
-                (Some(left), Some(right)) => {
-                    meter::work(1)?;
-                    match order_flat(left.view(), right.view())? {
-                        Some(Some(Ordering::Equal)) => {}
-                        Some(decided) => return Ok(decided),
-                        None => outer.push(std::mem::replace(&mut innermost, lists(left, right)?))?,
-                    }
-                }
-                (None, None) if let Some(parent) = outer.pop() => innermost = parent,
-                (left, right) => return Ok(Some(left.is_some().cmp(&right.is_some()))),
-            }
+        match (order_flat(self.view(), other.view())?, self.get().zip(other.get())) {
+            (Some(decided), _) => Ok(decided),
+            (None, Some((left, right))) => order_lists(left, right),
+            (None, None) => Err(no_order(self, other)),
         }
     }
+}
+
+fn order_lists(left: &List, right: &List) -> Result<Option<Ordering>> {
+    // The innermost pair stays out of `outer`, so that flat Lists allocate nothing.
+    let (mut outer, mut innermost) = (Metered::default(), (left, right, 0));
+    loop {
+        let (left, right, index) = innermost;
+        innermost.2 += 1;
+        match (left.view(index), right.view(index)) {
+            (Some(View::List(left)), Some(View::List(right))) => {
+                meter::work(1)?;
+                outer.push(std::mem::replace(&mut innermost, (left, right, 0)))?;
+            }
+            (Some(left_item), Some(right_item)) => {
+                meter::work(1)?;
+                let item = |list: &List| list.get(index).unwrap_or(Value::NONE);
+                match order_flat(left_item, right_item)?.ok_or_else(|| no_order(&item(left), &item(right)))? {
+                    Some(Ordering::Equal) => {}
+                    decided => return Ok(decided),
+                }
+            }
+            (None, None) if let Some(parent) = outer.pop() => innermost = parent,
+            (left, right) => return Ok(Some(left.is_some().cmp(&right.is_some()))),
+        }
+    }
+}
+
+#[cold]
+fn no_order(left: &Value, right: &Value) -> Signal {
+    Kind::Type
+        .fault(format!("{} and {} have no order", left.describe(), right.describe()))
+        .help("numbers compare with numbers, Strings with Strings, and Lists with Lists")
 }

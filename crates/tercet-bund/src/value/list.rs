@@ -209,9 +209,25 @@ impl List {
         with_items!(self, |items| items.get(index).map(boxed))
     }
 
+    /// An item, without counting it.
+    #[inline]
+    pub fn view(&self, index: usize) -> Option<View<'_>> {
+        match self.items() {
+            Items::Bools(items) => items.get(index).copied().map(View::Bool),
+            Items::Integers(items) => items.get(index).copied().map(View::Integer),
+            Items::Floats(items) => items.get(index).copied().map(View::Float),
+            Items::Values(items) => items.get(index).map(Value::view),
+        }
+    }
+
     #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator {
         (0..self.len()).map(|index| with_items!(self, |items| boxed(&items[index])))
+    }
+
+    /// The items at these indices, which must exist.
+    pub fn pick(&self, indices: impl ExactSizeIterator<Item = usize>) -> Result<Self> {
+        with_items!(self, |items| Self::of(indices.map(|index| Clone::clone(&items[index]))))
     }
 
     /// A copy of some of the items.
@@ -231,7 +247,8 @@ impl List {
     /// Makes this the only reference to a block that can store the items of a List tagged `tag`.
     #[inline]
     fn admit(&mut self, tag: Tag) -> Result {
-        if self.0.tag() == tag && self.0.is_unique() { Ok(()) } else { self.restore_as(tag) }
+        let fits = self.0.tag() == tag || self.0.tag() == Tag::Values && !self.is_empty();
+        if fits && self.0.is_unique() { Ok(()) } else { self.restore_as(tag) }
     }
 
     #[inline(never)]

@@ -1,6 +1,7 @@
 //! Values: two words each, immutable, acyclic, counted without atomics and copied on write.
 
 mod block;
+mod builder;
 mod compare;
 mod count;
 mod lambda;
@@ -11,12 +12,13 @@ mod text;
 
 use std::marker::PhantomData;
 
+pub use builder::Builder;
 pub use count::Constants;
 pub use lambda::{Binding, Json, Lambda, Name};
 pub use list::{Items, List};
 pub use map::{Key, Map, Role};
 pub use print::Style;
-pub use text::Text;
+pub use text::{Text, characters, pieces};
 
 use crate::signal::abridged;
 

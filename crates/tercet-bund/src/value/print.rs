@@ -1,6 +1,6 @@
 //! Values as text, at any depth without recursion. Each item costs one unit of fuel.
 
-use super::{List, Map, Role, Text, Value, View};
+use super::{Builder, List, Map, Role, Text, Value, View, pieces};
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result, wrong_type};
 
@@ -28,19 +28,30 @@ struct Open {
 
 impl Value {
     /// The value as `print` shows it.
+    #[inline]
     pub fn printed(&self) -> Result<Text> {
         self.get().cloned().map_or_else(|| self.styled(Style::Plain), Ok)
     }
 
     pub fn styled(&self, style: Style) -> Result<Text> {
-        let mut text = Text::EMPTY;
+        let mut text = Builder::new();
         text.push_value(self, style)?;
-        Ok(text)
+        text.finish()
     }
 }
 
-impl Text {
-    pub fn push_value(&mut self, value: &Value, style: Style) -> Result {
+impl Builder {
+    /// Appends a value as `print` shows it.
+    #[inline]
+    pub fn push_printed(&mut self, value: &Value) -> Result {
+        match value.view() {
+            View::Text(text) => self.push_text(text),
+            View::Integer(number) => self.push_str(itoa::Buffer::new().format(number)),
+            _ => self.push_value(value, Style::Plain),
+        }
+    }
+
+    fn push_value(&mut self, value: &Value, style: Style) -> Result {
         let Some(mut innermost) = self.begin(value, style)? else { return Ok(()) };
         let mut outer = Metered::default();
         loop {
@@ -85,7 +96,7 @@ impl Text {
             Some(key) if open.style == Style::Json => {
                 self.push_quoted(&key.printed()?).and_then(|()| self.push_str(":"))
             }
-            Some(key) => self.push_value(key, Style::Plain).and_then(|()| self.push_str("=")),
+            Some(key) => self.push_printed(key).and_then(|()| self.push_str("=")),
             None if item.is_none() => self.push_str(close),
             None => Ok(()),
         }?;
@@ -136,7 +147,7 @@ impl Text {
             }
             View::Float(number) => self.push_float(number),
             View::Text(text) if json => self.push_quoted(text),
-            View::Text(text) => self.push_str(text),
+            View::Text(text) => self.push_text(text),
             View::None => self.push_str(if json { "null" } else { "NONE" }),
             _ if json => Err(wrong_type("a value that JSON can hold", value)),
             View::Call(name) | View::Ptr(name) if style == Style::Dump => self.push_str(name.text()),
@@ -165,7 +176,11 @@ impl Text {
 
     fn push_quoted(&mut self, text: &str) -> Result {
         self.push_str("\"")?;
-        let mut rest = text;
+        pieces(text).try_for_each(|piece| self.push_escaped(piece?))?;
+        self.push_str("\"")
+    }
+
+    fn push_escaped(&mut self, mut rest: &str) -> Result {
         while let Some(at) = rest.bytes().position(|byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
             meter::work(1)?;
             self.push_str(&rest[..at])?;
@@ -181,6 +196,6 @@ impl Text {
             }?;
             rest = &rest[at + 1..];
         }
-        self.push_all(&[rest, "\""])
+        self.push_str(rest)
     }
 }

@@ -13,8 +13,23 @@ use crate::signal::Result;
 
 const SHORT: usize = 14;
 
-/// Bytes copied between two looks at the meter.
-const PIECE: usize = 1 << 20;
+/// Bytes walked between two looks at the meter.
+const PIECE: usize = 1 << 16;
+
+/// A text in pieces that are quick to walk, each paid for as it is reached.
+#[inline]
+pub fn pieces(mut text: &str) -> impl Iterator<Item = Result<&str>> {
+    std::iter::from_fn(move || {
+        let piece;
+        (piece, text) = text.split_at(text.floor_char_boundary(PIECE));
+        (!piece.is_empty()).then(|| meter::work_on_text(piece.len()).map(|()| piece))
+    })
+}
+
+/// The characters of a text, at a unit of fuel each.
+pub fn characters(text: &str) -> impl Iterator<Item = Result<char>> {
+    text.chars().map(|character| meter::work(1).map(|()| character))
+}
 
 subtype! {
     /// A String. Making or extending one pays for the bytes that are copied.
@@ -70,7 +85,7 @@ impl Text {
     }
 
     #[inline]
-    fn packed(&self) -> u128 {
+    pub(super) fn packed(&self) -> u128 {
         (u128::from(self.0.bits) << 64 | u128::from(self.0.head)) >> 16
     }
 
@@ -83,13 +98,11 @@ impl Text {
 
     /// Adds to a long String that has one owner.
     #[inline]
-    fn append(&mut self, mut text: &str) -> Result {
+    fn append(&mut self, text: &str) -> Result {
         let block = self.0.block_mut::<Self>();
         block.reserve(text.len())?;
-        while !text.is_empty() {
-            let piece;
-            (piece, text) = text.split_at(text.floor_char_boundary(PIECE));
-            meter::work_on_text(piece.len())?;
+        for piece in pieces(text) {
+            let piece = piece?;
             block.extend_from_slice(piece.as_bytes())?;
             *block.parts_mut().0 += if piece.is_ascii() { piece.len() } else { piece.chars().count() };
         }
@@ -100,7 +113,9 @@ impl Text {
     #[inline]
     pub fn push_str(&mut self, text: &str) -> Result {
         let len = self.len();
-        if self.0.is_unique() {
+        if text.is_empty() {
+            return Ok(());
+        } else if self.0.is_unique() {
             return self.append(text);
         } else if len + text.len() <= SHORT {
             *self = Self::from_packed(self.packed() | pack(text.as_bytes()) << (8 * len), len + text.len());
@@ -108,6 +123,36 @@ impl Text {
             *self = Self::long([self, text], if len <= SHORT { SHORT } else { 0 })?;
         }
         Ok(())
+    }
+
+    /// As [`Text::push_str`], but two short Strings are joined in registers.
+    #[inline]
+    pub fn push_text(&mut self, other: &Self) -> Result {
+        let (len, both_short) = (self.short_len(), self.0.tag() == Tag::Short && other.0.tag() == Tag::Short);
+        if both_short && len + other.short_len() <= SHORT {
+            *self = Self::from_packed(self.packed() | other.packed() << (8 * len), len + other.short_len());
+            return Ok(());
+        }
+        self.push_str(other)
+    }
+
+    /// The String with its letters in upper or lower case, if it is all ASCII.
+    #[inline]
+    pub fn to_ascii_case(&self, upper: bool) -> Option<Result<Self>> {
+        let change = |byte: u8| if upper { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() };
+        if self.char_count() != self.len() {
+            return None;
+        }
+        if self.0.tag() == Tag::Short {
+            let changed = u128::from_le_bytes(self.packed().to_le_bytes().map(change));
+            return Some(Ok(Self::from_packed(changed, self.len())));
+        }
+        Some(Block::<Self>::allocate(Tag::Long, self.len(), self.len()).and_then(|mut changed| {
+            for piece in pieces(self) {
+                changed.block_mut::<Self>().extend(piece?.bytes().map(change))?;
+            }
+            Ok(Self(changed))
+        }))
     }
 
     pub fn push(&mut self, character: char) -> Result {

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::meter::Held;
+use crate::meter::{self, Held};
 use crate::signal::Result;
-use crate::value::Value;
+use crate::value::{List, Value};
 
 #[derive(Default)]
 pub struct Ring {
@@ -36,6 +36,19 @@ impl Ring {
         self.reserve(1)?;
         self.values.push_back(value);
         Ok(())
+    }
+
+    /// Pushes values, and pays for each. The memory is asked for first.
+    #[inline]
+    pub fn extend(&mut self, mut values: impl ExactSizeIterator<Item = Value>) -> Result {
+        self.reserve(values.len())?;
+        meter::work(values.len())?;
+        values.try_for_each(|value| self.push(value).and_then(|()| meter::tick(1)))
+    }
+
+    /// Takes `…` out, top first.
+    pub fn fold(&mut self) -> Result<List> {
+        List::collect(std::iter::from_fn(|| self.pop_to_marker().map(Ok)))
     }
 
     #[inline]
@@ -78,6 +91,11 @@ impl Ring {
     /// Takes the top `count` values out, deepest first.
     pub fn drain_top(&mut self, count: usize) -> impl ExactSizeIterator<Item = Value> {
         self.values.drain(self.len() - count..)
+    }
+
+    /// Exchanges the top with the value that has `depth` others above it, which must exist.
+    pub fn exchange_top(&mut self, depth: usize) {
+        self.values.swap(self.len() - 1, self.len() - 1 - depth);
     }
 
     /// Brings the bottom value to the top.

@@ -5,7 +5,7 @@ use super::declare::words;
 use super::{Inline, execute, print};
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, underflow, wrong_type};
-use crate::value::{List, Style, Value, View};
+use crate::value::{Builder, List, Style, Value, View};
 use crate::vm::Run;
 
 /// The signature JUSTONE: any value but a separator.
@@ -36,13 +36,13 @@ words! {
     ["printall"] "… --" .reach(Applicative).waits();
     fn print_all(&mut vm) -> Result {
         needs_a_value(vm)?;
-        let mut lines = crate::value::Text::EMPTY;
+        let mut lines = Builder::new();
         for value in vm.world.stack.iter().rev().take_while(|value| !value.is_marker()) {
             meter::work(1)?;
-            lines.push_value(value, Style::Plain)?;
+            lines.push_printed(value)?;
             lines.push('\n')?;
         }
-        print::print(vm, lines.into())?;
+        print::print(vm, lines.finish()?.into())?;
         while vm.world.stack.pop_to_marker().is_some() {}
         Ok(())
     }

@@ -3,8 +3,9 @@
 use super::declare::{Operand, words};
 use super::table::part;
 use super::{EntryId, Inline, execute, lists, maps};
+use crate::meter;
 use crate::signal::{Kind, Result, wrong_type};
-use crate::value::{Key, Lambda, List, Map, Style, Tag, Text, Value, View};
+use crate::value::{Builder, Key, Lambda, List, Map, Tag, Text, Value, View};
 
 /// Gives the assembler each of these parts by a function of the same name as the syntax needs.
 macro_rules! parts {
@@ -51,9 +52,9 @@ words! {
         Ok(match target.tag() {
             Tag::Lambda => Lambda::of_terms(&extended(Lambda::accept(target)?.terms()?)?)?.into(),
             Tag::Short | Tag::Long => {
-                let mut text = Text::accept(target)?;
-                terms.iter().try_for_each(|term| crate::meter::work(1).and_then(|()| text.push_value(&term, Style::Plain)))?;
-                text.into()
+                let mut text = Builder::after(Text::accept(target)?);
+                terms.iter().try_for_each(|term| meter::work(1).and_then(|()| text.push_printed(&term)))?;
+                text.finish()?.into()
             }
             _ => extended(target.cast().map_err(|other| wrong_type("a List, Lambda or String to collect into", &other))?)?.into(),
         })

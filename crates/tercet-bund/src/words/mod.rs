@@ -5,15 +5,22 @@
 mod applicatives;
 mod arithmetic;
 mod control;
+mod convert;
 pub mod declare;
 mod execute;
+mod format;
 pub mod glue;
 mod inline;
 mod lists;
 mod logic;
 mod maps;
+mod math;
+mod named_stacks;
 mod print;
+mod search;
+mod sort;
 mod stack;
+mod strings;
 mod table;
 
 pub use declare::{Action, Breaks, Slots, Word};
@@ -24,12 +31,19 @@ static FAMILIES: &[&[Word]] = &[
     applicatives::WORDS,
     arithmetic::WORDS,
     control::ROUTINES,
+    convert::WORDS,
     execute::ROUTINES,
     execute::WORDS,
+    format::WORDS,
     glue::WORDS,
     lists::WORDS,
     logic::WORDS,
     maps::WORDS,
+    math::WORDS,
+    named_stacks::WORDS,
     print::WORDS,
+    search::WORDS,
+    sort::WORDS,
     stack::WORDS,
+    strings::WORDS,
 ];

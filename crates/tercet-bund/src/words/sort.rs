@@ -1,0 +1,213 @@
+//! Sorting, and removing duplicates.
+//!
+//! Keys are first put in order by a 64-bit summary, which is quick and cannot fail. Only those whose summaries
+//! tie are then compared in full.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+
+use foldhash::quality::RandomState;
+
+use super::declare::words;
+use crate::meter::{self, Metered};
+use crate::signal::{Kind, Result, Signal};
+use crate::value::{Items, Key, List, Map, Role, Value, View, pieces};
+
+/// The most items that the standard library sorts between two looks at the interrupt.
+const RUN: usize = 1 << 19;
+
+#[cold]
+fn unordered() -> Signal {
+    Kind::Value.fault("NaN has no place in an order").help("take it out first, as with `{ dup == } filter`")
+}
+
+/// The fuel for sorting, apart from what comparing Strings and Lists costs.
+fn pay(len: usize) -> Result {
+    meter::work(len * len.max(2).ilog2() as usize)
+}
+
+/// Merges sorted runs of `run` items until one is left. It is stable, and ends whatever `less` answers.
+fn merge_runs<T: Copy>(items: &mut [T], mut run: usize, less: impl Fn(T, T) -> Result<bool>) -> Result {
+    let mut left = Metered::default();
+    while run < items.len() {
+        for pair in items.chunks_mut(2 * run).filter(|pair| pair.len() > run) {
+            meter::tick(1)?;
+            if !less(pair[run], pair[run - 1])? {
+                continue;
+            }
+            left.truncate(0);
+            left.extend(pair[..run].iter().copied())?;
+            let (mut from_left, mut from_right) = (0, run);
+            while from_left < run {
+                meter::tick(1)?;
+                let right_first = from_right < pair.len() && less(pair[from_right], left[from_left])?;
+                pair[from_left + from_right - run] =
+                    if right_first { pair[from_right] } else { left[from_left] };
+                from_left += usize::from(!right_first);
+                from_right += usize::from(right_first);
+            }
+        }
+        run *= 2;
+    }
+    Ok(())
+}
+
+fn sort_plainly<T: Copy + Ord>(items: &mut [T]) -> Result {
+    for run in items.chunks_mut(RUN) {
+        meter::tick(run.len())?;
+        run.sort_unstable();
+    }
+    merge_runs(items, RUN, |left, right| Ok(left < right))
+}
+
+/// Summaries are comparable only within one of these.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Number,
+    Text,
+    ListFromNumber,
+    ListFromText,
+}
+
+/// A number that is less for one key than for another of its class only if that key is less.
+fn summary(key: View<'_>) -> Result<Option<(Class, u64)>> {
+    let of_float = |number: f64| {
+        // Adding zero makes -0.0 the same as 0.0.
+        let bits = (number + 0.0).to_bits();
+        if number.is_nan() { Err(unordered()) } else { Ok(if number < 0.0 { !bits } else { bits | 1 << 63 }) }
+    };
+    let of_text = |text: &str| {
+        (0..8).fold(0, |sum, at| sum << 8 | text.as_bytes().get(at).map_or(0, |&byte| u64::from(byte)))
+    };
+    let (first, [number, text]) = match key {
+        View::List(list) => (list.view(0), [Class::ListFromNumber, Class::ListFromText]),
+        _ => (Some(key), [Class::Number, Class::Text]),
+    };
+    Ok(match first {
+        Some(View::Integer(first)) => Some((number, of_float(first as f64)?)),
+        Some(View::Float(first)) => Some((number, of_float(first)?)),
+        Some(View::Text(first)) => Some((text, of_text(first))),
+        _ => None,
+    })
+}
+
+/// Each index with the summary of its key, which is 0 for all unless they are of one class.
+fn summaries(keys: &List) -> Result<Metered<(u64, usize)>> {
+    let mut ranks = Metered::default();
+    ranks.reserve(keys.len())?;
+    pay(keys.len())?;
+    let (mut common, mut uniform) = (None, true);
+    for (index, key) in (0..).map_while(|index| keys.view(index)).enumerate() {
+        meter::tick(1)?;
+        let (class, summary) = summary(key)?.unzip();
+        uniform &= class.is_some_and(|class| *common.get_or_insert(class) == class);
+        ranks.push((summary.unwrap_or(0), index))?;
+    }
+    if !uniform {
+        ranks.iter_mut().for_each(|rank| rank.0 = 0);
+    }
+    Ok(ranks)
+}
+
+/// A hash that equal values share; none for a value that holds NaN, and so equals nothing.
+///
+/// It is the sum of a hash for each part and the way to it, since the order of a Map's entries must not matter.
+fn fingerprint(value: &Value, hasher: &RandomState) -> Result<Option<u64>> {
+    let of_text = |text: &str| {
+        pieces(text).try_fold(0, |sum: u64, piece| Ok::<_, Signal>(hasher.hash_one((sum, piece?))))
+    };
+    let (mut sum, mut unvisited, mut next) = (0_u64, Metered::default(), Some((0, value.clone())));
+    while let Some((path, part)) = next {
+        meter::work(1)?;
+        let mut visit = |step: (u8, u64), inner: Value| {
+            meter::tick(1).and_then(|()| unvisited.push((hasher.hash_one((path, step)), inner)))
+        };
+        let mut visit_items =
+            |list: &List| (0..).zip(list.iter()).try_for_each(|(index, item)| visit((0, index), item));
+        let (kind, content) = match part.view() {
+            View::Float(number) if number.is_nan() => return Ok(None),
+            // A whole Float must hash as the Integer that it equals.
+            View::Float(number) if number as i64 as f64 == number => (2, (number as i64).cast_unsigned()),
+            view => (
+                part.type_of().1,
+                match view {
+                    View::None | View::NoData => 0,
+                    View::Bool(truth) => truth.into(),
+                    View::Integer(number) => number.cast_unsigned(),
+                    View::Float(number) => number.to_bits(),
+                    View::Text(text) => of_text(text)?,
+                    View::Call(name) | View::Ptr(name) => of_text(name.text())?,
+                    View::Context(context) => of_text(context.code().quoted_text())?,
+                    View::List(list) => visit_items(list).map(|()| 0)?,
+                    View::Lambda(lambda) => visit_items(&lambda.terms()?).map(|()| 0)?,
+                    View::Json(content) => visit((0, 0), content.clone()).map(|()| 0)?,
+                    View::Map(map) => {
+                        for (key, entry) in map.iter() {
+                            let step = match key.as_ref().view() {
+                                View::Text(text) => (1, of_text(text)?),
+                                _ => (0, key.as_ref().words()[1]),
+                            };
+                            visit(step, entry.clone())?;
+                        }
+                        0
+                    }
+                },
+            ),
+        };
+        sum = sum.wrapping_add(hasher.hash_one((path, kind, content)));
+        next = unvisited.pop();
+    }
+    Ok(Some(sum))
+}
+
+words! {
+    /// Puts numbers, Strings or Lists in ascending order. Equal items keep their order.
+    ["sort"] "l -- l" .bench(W)
+    example "[ 3 1.5 2 ] sort" => "[ 1.5 ::  2 ::  3 :: ]" example "[ :b :B :a ] sort" => "[ B ::  a ::  b :: ]";
+    fn sort(list: List) -> Result<List> {
+        let Items::Integers(integers) = list.items() else { return sort_by_keys(list.clone(), list) };
+        // This costs the same fuel as the general way, which also makes one copy.
+        let mut sorted = List::of(integers.iter().copied())?;
+        pay(sorted.len())?;
+        sorted.items_mut::<i64>().map_or(Ok(()), sort_plainly)?;
+        Ok(sorted)
+    }
+
+    /// The end of `sort.by`, with one key for each item.
+    [] "keys l -- l";
+    fn sort_by_keys(keys: List, list: List) -> Result<List> {
+        let mut ranks = summaries(&keys)?;
+        sort_plainly(&mut ranks)?;
+        let less = |(_, left): (u64, usize), (_, right): (u64, usize)| {
+            let order = match keys.items() {
+                Items::Values(keys) => keys[left].order(&keys[right]),
+                _ => keys.get(left).zip(keys.get(right)).map_or(Ok(None), |(left, right)| left.order(&right)),
+            };
+            order?.map(Ordering::is_lt).ok_or_else(unordered)
+        };
+        ranks.chunk_by_mut(|left, right| left.0 == right.0).try_for_each(|tied| merge_runs(tied, 1, less))?;
+        list.pick(ranks.iter().map(|&(_, index)| index))
+    }
+
+    /// Keeps the first of equal items.
+    ["unique"] "l -- l" .bench(W)
+    example "[ 1 :a 1.0 [ 2 ] :a [ 2 ] ] unique" => "[ 1 ::  a ::  [ 2 :: ] :: ]";
+    fn unique(list: List) -> Result<List> {
+        let (hasher, mut seen, mut kept) = (RandomState::default(), Map::new(Role::Plain)?, List::default());
+        'items: for item in list.iter() {
+            if let Some(hash) = fingerprint(&item, &hasher)? {
+                // Unequal items with one fingerprint take the keys that follow it.
+                let mut key = hash.cast_signed();
+                while let Some(earlier) = seen.get(&Key::from(key)) {
+                    if earlier.equals(&item)? {
+                        continue 'items;
+                    }
+                    key = key.wrapping_add(1);
+                }
+                seen.insert(key.into(), item.clone())?;
+            }
+            kept.push(item)?;
+        }
+        Ok(kept)
+    }
+}
