@@ -58,6 +58,7 @@ impl Job<'_> {
         let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
         cancel_on_ctrl_c(console, interrupt.clone());
         console.host = System::new(interrupt.clone(), execution.grants(), self.arguments);
+        console.host.verbosity = console.verbosity as u8;
         let environment = Environment { hec: self.sizes, memory: execution.memory };
         let program = load(console, &self.origin, format, environment, ERRORS_SHOWN)?;
         let options = Options { limits: execution.limits(), interrupt, jit: execution.jit };

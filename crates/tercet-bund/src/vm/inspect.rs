@@ -59,6 +59,13 @@ impl State {
 }
 
 impl Vm {
+    /// The current stack as the examples of words show it.
+    #[cfg(test)]
+    pub(crate) fn printed_stack(&self) -> String {
+        let values = self.state.iter().flat_map(|state| state.world.stack.iter());
+        values.map(|value| shown(value, Style::Plain)).collect::<Vec<_>>().join(" ")
+    }
+
     pub fn status(&self) -> Status {
         let Some(state) = &self.state else { return Status::default() };
         let lambdas =

@@ -128,6 +128,10 @@ pub struct State {
     pub frames: Metered<Frame>,
     pub locals: Metered<Value>,
     pub input: Input,
+    /// How many lines of standard input the program has taken.
+    pub lines_read: u64,
+    /// For `math.random.int`, once the host has given a seed.
+    pub generator: Option<fastrand::Rng>,
     /// Whether the running word was called in its `.` form.
     pub dotted: bool,
     pub tiers: Tiers,
@@ -151,6 +155,8 @@ impl State {
             frames,
             locals,
             input: Input::default(),
+            lines_read: 0,
+            generator: None,
             dotted: false,
             tiers: Tiers::new(options),
             isolations,

@@ -2,7 +2,7 @@
 
 use super::declare::Reach::{Applicative, OnlyApplicative};
 use super::declare::words;
-use super::{Inline, execute, print};
+use super::{Inline, execute, streams};
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, underflow, wrong_type};
 use crate::value::{Builder, List, Style, Value, View};
@@ -29,7 +29,7 @@ words! {
     /// Writes the value and a line end.
     ["print"] "x --" .reach(OnlyApplicative).closed().waits();
     fn print_line(&mut vm, value: Value) -> Result {
-        print::println(vm, just_one(value)?)
+        streams::println(vm, just_one(value)?)
     }
 
     /// Writes each value on its own line, top first.
@@ -42,7 +42,7 @@ words! {
             lines.push_printed(value)?;
             lines.push('\n')?;
         }
-        print::print(vm, lines.finish()?.into())?;
+        streams::print(vm, lines.finish()?.into())?;
         while vm.world.stack.pop_to_marker().is_some() {}
         Ok(())
     }
@@ -57,7 +57,7 @@ words! {
     /// Writes the value with its type, and a line end.
     ["dump"] "x --" .reach(Applicative).closed().waits();
     fn dump(&mut vm, value: Value) -> Result {
-        print::println(vm, just_one(value)?.styled(Style::Dump)?.into())
+        streams::println(vm, just_one(value)?.styled(Style::Dump)?.into())
     }
 
     /// Removes the top, as `drop` does.

@@ -253,12 +253,6 @@ routines! {
         change_entry(code)
     }
 
-    /// Pushes each line of standard input as it arrives, without its line end, and runs λ.
-    ["stdin.lines"] "λ --" .control(Caught);
-    fn stdin_lines(code, Lambda) {
-        each_line(code, |code| code.call(part!(read_line)))
-    }
-
     /// Runs λ, pops a Bool and pops a value, which goes to the workbench if the Bool is true.
     ["?."] "x λ --" .control(PassThrough)
     example "5 { dup 3 < } ?. take" => "5";

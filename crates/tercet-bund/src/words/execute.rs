@@ -1,23 +1,14 @@
-//! Running values, defining words, and catching what goes wrong.
+//! Running values, and catching what goes wrong.
 
 use super::declare::Breaks::PassThrough;
 use super::declare::{Operand, routines, words};
 use super::table::part;
-use super::{Inline, control, lookup, maps};
-use crate::meter;
+use super::{Inline, control, maps};
+use crate::meter::{self, Held};
 use crate::plain::Catcher;
-use crate::signal::{Cause, Kind, Result, abridged, wrong_type};
+use crate::signal::{Cause, Kind, Result, wrong_type};
 use crate::value::{Binding, Key, Lambda, List, Map, Name, Text, Value, View};
 use crate::vm::Run;
-
-/// Defines a name as a Lambda, or as an alias of the name in a String.
-pub fn define(vm: &mut Run<'_>, name: &Text, meaning: Value) -> Result {
-    if lookup(name).is_some_and(|word| word.entry().is_control()) {
-        let message = format!("`{}` is a control word, and cannot be redefined", abridged(name));
-        return Err(Kind::Protected.fault(message).help("choose another name"));
-    }
-    vm.dictionary.set(name, Some(meaning))
-}
 
 /// Has the interpreter call what a Call or Ptr names.
 pub fn call(vm: &mut Run<'_>, name: &Name) -> Result {
@@ -25,6 +16,13 @@ pub fn call(vm: &mut Run<'_>, name: &Name) -> Result {
         Binding::Fixed(word) => Err(Cause::Call(word).into()),
         Binding::Late | Binding::Delayed => vm.call(name.text()),
     }
+}
+
+/// A fault with the program's own message, of which the fault takes a copy.
+fn fail(kind: Kind, message: &Text) -> Result {
+    let _copy = Held::new(message.len())?;
+    meter::work_on_text(message.len())?;
+    Err(kind.fault(message.as_str()))
 }
 
 words! {
@@ -52,13 +50,6 @@ words! {
         execute(vm, value)
     }
 
-    /// Defines a word. It replaces an earlier definition of that name.
-    ["register"] "name λ --" .closed()
-    example ":square { dup * } register 9 square" => "81";
-    fn register(&mut vm, name: Text, lambda: Lambda) -> Result {
-        define(vm, &name, lambda.into())
-    }
-
     /// Leaves the innermost loop. It must be a term of that loop's block.
     ["break"] "--" .control(PassThrough)
     example "9 { dup 2 == { break } if } times" => "0 1 2";
@@ -70,9 +61,14 @@ words! {
     ["raise"] "x --"
     example "{ :oops raise } try swap :context get" => "false oops";
     fn raise(value: Value) -> Result {
-        let message = value.printed()?;
-        meter::work_on_text(message.len())?;
-        Err(Kind::Raise.fault(message.as_str()))
+        fail(Kind::Raise, &value.printed()?)
+    }
+
+    /// Faults with the kind `assert` and the message s, unless b is true.
+    ["assert"] "b s --"
+    example "true :fine assert { false :broken assert } try swap :context get" => "false broken";
+    fn assert(holds: bool, message: Text) -> Result {
+        if holds { Ok(()) } else { fail(Kind::Assert, &message) }
     }
 
     /// What `try` returns to after a fault.

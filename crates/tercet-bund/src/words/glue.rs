@@ -2,7 +2,7 @@
 
 use super::declare::{Operand, words};
 use super::table::part;
-use super::{EntryId, Inline, execute, lists, maps};
+use super::{EntryId, Inline, lists, maps, names};
 use crate::meter;
 use crate::signal::{Kind, Result, wrong_type};
 use crate::value::{Builder, Key, Lambda, List, Map, Tag, Text, Value, View};
@@ -66,8 +66,8 @@ words! {
         let name = vm.world.stack.pop().unwrap_or(Value::NONE);
         match name.view() {
             View::NoData => vm.push(lambda),
-            View::Text(name) => execute::define(vm, name, lambda.into()),
-            View::Ptr(name) => execute::define(vm, name.text(), lambda.into()),
+            View::Text(name) => names::register(vm, name.clone(), lambda),
+            View::Ptr(name) => names::register(vm, name.text().clone(), lambda),
             _ => Err(Kind::Value
                 .fault("`endlambda` finds no name for the lambda")
                 .help("push a STRING, a PTR or a SEPARATOR before LAMBDA")),

@@ -4,6 +4,7 @@
 
 mod applicatives;
 mod arithmetic;
+mod code;
 mod control;
 mod convert;
 pub mod declare;
@@ -11,17 +12,22 @@ mod execute;
 mod format;
 pub mod glue;
 mod inline;
+mod json;
 mod lists;
 mod logic;
 mod maps;
 mod math;
 mod named_stacks;
-mod print;
+mod names;
 mod search;
 mod sort;
 mod stack;
+mod streams;
 mod strings;
+mod system;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use declare::{Action, Breaks, Slots, Word};
 pub use inline::{Arithmetic, Comparison, Inline};
@@ -30,20 +36,25 @@ pub use table::{Entry, EntryId, applicative, entries, functor_count, lookup};
 static FAMILIES: &[&[Word]] = &[
     applicatives::WORDS,
     arithmetic::WORDS,
+    code::WORDS,
     control::ROUTINES,
     convert::WORDS,
     execute::ROUTINES,
     execute::WORDS,
     format::WORDS,
     glue::WORDS,
+    json::WORDS,
     lists::WORDS,
     logic::WORDS,
     maps::WORDS,
     math::WORDS,
     named_stacks::WORDS,
-    print::WORDS,
+    names::WORDS,
     search::WORDS,
     sort::WORDS,
     stack::WORDS,
+    streams::ROUTINES,
+    streams::WORDS,
     strings::WORDS,
+    system::WORDS,
 ];

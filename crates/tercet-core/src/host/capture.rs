@@ -23,6 +23,8 @@ impl Host for Capture {
             Request::Flush(_) | Request::Sleep(_) => Reply::Done,
             Request::Read => Reply::Bytes(std::mem::take(&mut self.input)),
             Request::Arguments => Reply::Texts(self.arguments.clone()),
+            Request::Verbosity => Reply::Number(1),
+            Request::Interactive => Reply::Number(0),
             Request::Now => super::now(),
             Request::Random { secure } => super::random(secure)?,
             Request::Power(power) => super::powers::Powers::default().serve(power)?,

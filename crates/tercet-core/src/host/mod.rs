@@ -48,6 +48,10 @@ pub enum Request<'a> {
     Sleep(Duration),
     /// `Number`: 64 random bits, fit for secrets if `secure`.
     Random { secure: bool },
+    /// `Number`: how much is logged, from 0 for errors alone to 4 for traces too.
+    Verbosity,
+    /// `Number`: 1 if standard input is a terminal, else 0.
+    Interactive,
     /// Whatever needs a grant.
     Power(Power<'a>),
 }

@@ -1,5 +1,6 @@
 //! The real host: this process and the computer that it runs on.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use super::powers::Powers;
@@ -15,6 +16,8 @@ const GRACE: Duration = Duration::from_millis(25);
 /// Output is buffered until the guest waits or the host is dropped. Every wait ends with the [`Interrupt`].
 #[derive(Debug)]
 pub struct System {
+    /// The answer to [`Request::Verbosity`]. At first errors and warnings are logged.
+    pub verbosity: u8,
     interrupt: Interrupt,
     powers: Powers,
     arguments: Vec<String>,
@@ -27,7 +30,7 @@ impl System {
     /// A host for one run. It opens nothing until the guest asks.
     pub fn new(interrupt: Interrupt, grants: Grants, arguments: Vec<String>) -> Self {
         let powers = Powers::new(interrupt.clone(), grants);
-        Self { interrupt, powers, arguments, outlet: Outlet::new(), grace: None }
+        Self { verbosity: 1, interrupt, powers, arguments, outlet: Outlet::new(), grace: None }
     }
 
     /// What ends this host's waits.
@@ -80,6 +83,8 @@ impl System {
                 wait::sleep(&self.interrupt, time)?;
             }
             Request::Arguments => return Ok(Reply::Texts(self.arguments.clone())),
+            Request::Verbosity => return Ok(Reply::Number(self.verbosity.into())),
+            Request::Interactive => return Ok(Reply::Number(std::io::stdin().is_terminal().into())),
             Request::Now => return Ok(super::now()),
             Request::Random { secure } => return super::random(secure),
             Request::Power(power) => {
