@@ -1,6 +1,7 @@
 //! The running machine's meter. It lives in a thread-local, so that allocation and `Drop` can reach it.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
+use std::thread::LocalKey;
 
 use tercet_core::{Interrupt, Limit, Limits, Meter};
 
@@ -27,7 +28,13 @@ thread_local! {
 fn with<T>(action: impl FnOnce(&mut Meter) -> T) -> T {
     // SAFETY: this borrow must be the only one. The cell belongs to this thread, and every `action` is in
     // this file and calls nothing that comes back here.
-    METER.with(|meter| action(unsafe { &mut *meter.get() }))
+    local(&METER, |meter| action(unsafe { &mut *meter.get() }))
+}
+
+/// Lends a thread-local that has no destructor. `LocalKey::with` is inlined only by link-time optimisation.
+#[inline(always)]
+pub fn local<T, R>(key: &'static LocalKey<T>, action: impl FnOnce(&T) -> R) -> R {
+    key.try_with(action).expect("only a destructor ends a thread-local")
 }
 
 /// Makes a meter the thread's own until this is dropped.
@@ -80,8 +87,10 @@ pub fn work(items: usize) -> Result {
 /// Ends the run if it was interrupted, as [`work`] does, for work that is paid for already.
 #[inline]
 pub fn tick(items: usize) -> Result {
-    let unpolled = UNPOLLED.get() + items as u64;
-    UNPOLLED.set(unpolled);
+    let unpolled = local(&UNPOLLED, |unpolled| {
+        unpolled.update(|earlier| earlier + items as u64);
+        unpolled.get()
+    });
     if unpolled > POLL_INTERVAL { poll() } else { Ok(()) }
 }
 

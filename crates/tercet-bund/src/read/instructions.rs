@@ -243,7 +243,7 @@ impl Objects<'_> {
         let (mut fields, mut next) = ([None, None], json.next_object()?.map(which));
         while let Some(field) = next {
             let first: Peek = json.peek()?;
-            let value = json::value(json, first, 1)?;
+            let value = json::value(json, first, 1, 0)?;
             if let Some(field) = field {
                 fields[field] = Some(value);
             }

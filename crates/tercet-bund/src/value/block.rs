@@ -46,6 +46,7 @@ impl<S: Shape> Block<S> {
     /// Where the items start.
     pub const ITEMS: usize = size_of::<Header<S::Extra>>();
 
+    #[inline]
     fn layout(capacity: usize) -> Result<Layout> {
         const { assert!(align_of::<Header<S::Extra>>() <= 8 && align_of::<S::Item>() <= 8) };
         let size = capacity.saturating_mul(size_of::<S::Item>()).saturating_add(Self::ITEMS);

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::block::Block;
 use super::list::Of;
 use super::{Json, Lambda, Map, Name, Tag, Text, Value};
+use crate::meter;
 
 /// How deep freeing recurses before it puts blocks aside for later.
 const FREE_DEPTH: u32 = 24;
@@ -13,8 +14,8 @@ const FREE_DEPTH: u32 = 24;
 const TAG_SHIFT: u32 = 56;
 
 thread_local! {
-    static DEPTH: Cell<u32> = const { Cell::new(0) };
-    static ASIDE: Cell<u64> = const { Cell::new(0) };
+    /// How deep freeing has recursed, and the newest block put aside.
+    static FREEING: (Cell<u32>, Cell<u64>) = const { (Cell::new(0), Cell::new(0)) };
 }
 
 impl Value {
@@ -44,24 +45,30 @@ impl Value {
     /// The tag and address must be those of such a block.
     #[inline(never)]
     pub unsafe fn free(tag: Tag, address: u64) {
-        let depth = DEPTH.get();
+        // SAFETY: the caller's promise is passed on.
+        meter::local(&FREEING, |(level, aside)| unsafe { Self::free_within(tag, address, level, aside) });
+    }
+
+    #[inline]
+    unsafe fn free_within(tag: Tag, address: u64, level: &Cell<u32>, aside: &Cell<u64>) {
+        let depth = level.get();
         let link = |address: u64| std::ptr::with_exposed_provenance_mut::<u64>(address as usize);
         // SAFETY: nothing refers to these blocks, so their counts are free to hold links. Addresses leave
         // the top byte clear, and the tag that comes back out of it is the one that went in.
         unsafe {
             if depth == FREE_DEPTH {
-                link(address).write(ASIDE.replace(address | (tag as u64) << TAG_SHIFT));
+                link(address).write(aside.replace(address | (tag as u64) << TAG_SHIFT));
                 return;
             }
-            DEPTH.set(depth + 1);
+            level.set(depth + 1);
             Self::free_now(tag, address);
-            while depth == 0 && ASIDE.get() != 0 {
-                let (tag, address) = (ASIDE.get() >> TAG_SHIFT, ASIDE.get() & ((1 << TAG_SHIFT) - 1));
-                ASIDE.set(link(address).read());
+            while depth == 0 && aside.get() != 0 {
+                let (tag, address) = (aside.get() >> TAG_SHIFT, aside.get() & ((1 << TAG_SHIFT) - 1));
+                aside.set(link(address).read());
                 Self::free_now(std::mem::transmute::<u8, Tag>(tag as u8), address);
             }
         }
-        DEPTH.set(depth);
+        level.set(depth);
     }
 
     #[inline]

@@ -25,6 +25,7 @@ unsafe impl Shape for Lambda {
     type Extra = Body;
     type Item = Value;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         matches!(tag, Tag::Lambda | Tag::Context)
     }
@@ -98,6 +99,7 @@ unsafe impl Shape for Name {
     type Extra = (Text, Binding);
     type Item = u8;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         matches!(tag, Tag::Call | Tag::Ptr)
     }
@@ -131,6 +133,7 @@ unsafe impl Shape for Json {
     type Extra = Value;
     type Item = u8;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         tag == Tag::Json
     }

@@ -43,6 +43,7 @@ unsafe impl<T: Item> Shape for Of<T> {
     type Extra = ();
     type Item = T;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         tag == T::LIST
     }
@@ -84,12 +85,14 @@ macro_rules! with_block {
     };
 }
 
+#[inline]
 fn boxed(item: &impl Item) -> Value {
     item.clone().into()
 }
 
 impl Tag {
     /// The List that stores values of this tag most tightly.
+    #[inline]
     pub fn list(self) -> Self {
         match self {
             Self::Bool => Self::Bools,

@@ -11,7 +11,7 @@ use crate::meter::{self, Held};
 use crate::signal::Result;
 
 /// The most entries that are searched without an index.
-const FEW: usize = 8;
+const FEW: usize = 16;
 
 subtype! {
     /// A Map, Conditional, CLASS or OBJECT. A change copies it first, and pays for that, if it is shared.
@@ -58,24 +58,28 @@ unsafe impl Shape for Map {
     type Extra = Bookkeeping;
     type Item = Entry;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         tag == Tag::Map
     }
 }
 
 impl From<Text> for Key {
+    #[inline]
     fn from(text: Text) -> Self {
         Self(text.into())
     }
 }
 
 impl From<i64> for Key {
+    #[inline]
     fn from(number: i64) -> Self {
         Self(number.into())
     }
 }
 
 impl Text {
+    #[inline]
     pub fn as_key(&self) -> &Key {
         self.as_ref().get().expect("a String is a key")
     }
@@ -121,16 +125,19 @@ impl Key {
         if let Probe::Long(text) = self.probe() { meter::work_on_text(text.len()) } else { Ok(()) }
     }
 
+    #[inline]
     fn is_removed(&self) -> bool {
         self.0.tag() == Tag::Vacant
     }
 }
 
 impl Map {
+    #[inline]
     pub fn new(role: Role) -> Result<Self> {
         Self::with_capacity(role, 4)
     }
 
+    #[inline]
     pub fn with_capacity(role: Role, capacity: usize) -> Result<Self> {
         Block::<Self>::allocate(Tag::Map, Bookkeeping { live: 0, index: None, role }, capacity).map(Self)
     }
@@ -174,15 +181,21 @@ impl Map {
         rest.find(|(entry, _)| !entry.key.is_removed()).map(|(entry, next)| (&entry.key, &entry.value, next))
     }
 
-    #[inline]
+    #[inline(always)]
     fn search(&self, probe: Probe<'_>) -> Option<usize> {
         let entries = self.block().items();
-        match &self.block().extra().index {
-            None => entries.iter().position(|entry| probe.matches(&entry.key)),
-            Some(index) => index
-                .positions
-                .find(probe.hash(&index.hasher), |&at| probe.matches(&entries[at].key))
-                .copied(),
+        match (&self.block().extra().index, probe) {
+            (None, Probe::Words(words)) => entries.iter().position(|entry| entry.key.0.words() == words),
+            (index, _) => Self::search_further(entries, index.as_deref(), probe),
+        }
+    }
+
+    #[inline(never)]
+    fn search_further(entries: &[Entry], index: Option<&Index>, probe: Probe<'_>) -> Option<usize> {
+        let is_it = |&at: &usize| probe.matches(&entries[at].key);
+        match index {
+            None => (0..entries.len()).find(is_it),
+            Some(index) => index.positions.find(probe.hash(&index.hasher), is_it).copied(),
         }
     }
 
@@ -212,7 +225,7 @@ impl Map {
     }
 
     /// Sets an entry, and gives its position. An existing key keeps its place.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, key: Key, value: Value) -> Result<usize> {
         let Some(position) = self.position(&key) else { return self.append(key, value) };
         *self.value_mut(position)? = value;
@@ -224,12 +237,12 @@ impl Map {
     }
 
     /// Adds an entry whose key is new.
+    #[inline(always)]
     fn append(&mut self, key: Key, value: Value) -> Result<usize> {
         self.unshare()?;
         let block = self.0.block_mut::<Self>();
         let position = block.len();
-        let full = block.extra().index.as_ref().is_none_or(|index| index.capacity <= position);
-        if position >= FEW && full {
+        if position >= FEW && block.extra().index.as_ref().is_none_or(|index| index.capacity <= position) {
             block.reserve(1)?;
             Self::reindex(block)?;
         }
@@ -243,6 +256,7 @@ impl Map {
     }
 
     /// Builds an index that is large enough for the block's capacity.
+    #[inline(never)]
     fn reindex(block: &mut Block<Self>) -> Result {
         // A table has a power of two of buckets, at most seven in eight of them full.
         let capacity = block.capacity();
@@ -258,9 +272,7 @@ impl Map {
         let (book, entries) = block.parts_mut();
         for position in (0..entries.len()).filter(|&at| !entries[at].key.is_removed()) {
             index.add(entries, position);
-            if position % (1 << 16) == (1 << 16) - 1 {
-                meter::poll()?;
-            }
+            meter::tick(1)?;
         }
         book.index = Some(Box::new(index));
         Ok(())
@@ -303,6 +315,7 @@ impl Map {
         let block = copy.0.block_mut::<Self>();
         for Entry { key, value } in self.block().items().iter().filter(wanted) {
             block.push(Entry { key: key.clone(), value: value.clone() })?;
+            meter::tick(1)?;
         }
         block.parts_mut().0.live = self.len();
         if count > FEW {
@@ -313,7 +326,6 @@ impl Map {
 }
 
 impl Index {
-    #[inline]
     fn add(&mut self, entries: &[Entry], position: usize) {
         let hash = |&at: &usize| entries[at].key.probe().hash(&self.hasher);
         self.positions.insert_unique(hash(&position), position, hash);

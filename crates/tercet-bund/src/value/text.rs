@@ -42,13 +42,14 @@ unsafe impl Shape for Text {
     type Extra = usize;
     type Item = u8;
 
+    #[inline]
     fn claims(tag: Tag) -> bool {
         tag == Tag::Long
     }
 }
 
 /// Up to 16 bytes as a little-endian number. Overlapping loads are several times faster than a copy.
-#[inline]
+#[inline(always)]
 fn pack(bytes: &[u8]) -> u128 {
     let len = bytes.len();
     if let Some((low, high)) = bytes.first_chunk().zip(bytes.last_chunk()) {
@@ -66,15 +67,18 @@ fn pack(bytes: &[u8]) -> u128 {
 impl Text {
     pub const EMPTY: Self = Self(Value::scalar(Tag::Short, 0));
 
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &str) -> Result<Self> {
-        Self::short(text).map_or_else(|| Self::long([text, ""], 0), Ok)
+        match Self::short(text) {
+            Some(short) => Ok(short),
+            None => Self::long([text, ""], 0),
+        }
     }
 
     /// The String, if it needs no allocation.
-    #[inline]
+    #[inline(always)]
     pub fn short(text: &str) -> Option<Self> {
-        (text.len() <= SHORT).then(|| Self::from_packed(pack(text.as_bytes()), text.len()))
+        if text.len() <= SHORT { Some(Self::from_packed(pack(text.as_bytes()), text.len())) } else { None }
     }
 
     #[inline]
@@ -139,13 +143,15 @@ impl Text {
     /// The String with its letters in upper or lower case, if it is all ASCII.
     #[inline]
     pub fn to_ascii_case(&self, upper: bool) -> Option<Result<Self>> {
-        let change = |byte: u8| if upper { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() };
+        let first = if upper { b'a' } else { b'A' };
+        let change = |byte: u8| if byte.wrapping_sub(first) < 26 { byte ^ 0x20 } else { byte };
         if self.char_count() != self.len() {
             return None;
         }
         if self.0.tag() == Tag::Short {
-            let changed = u128::from_le_bytes(self.packed().to_le_bytes().map(change));
-            return Some(Ok(Self::from_packed(changed, self.len())));
+            let mut bytes = self.packed().to_le_bytes();
+            bytes.iter_mut().for_each(|byte| *byte = change(*byte));
+            return Some(Ok(Self::from_packed(u128::from_le_bytes(bytes), self.len())));
         }
         Some(Block::<Self>::allocate(Tag::Long, self.len(), self.len()).and_then(|mut changed| {
             for piece in pieces(self) {
