@@ -1,8 +1,10 @@
 //! Terms to plain form: it settles which names are locals and what each lambda captures.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use super::expand::{Exit, Label};
 use super::{Code, Flat, Instruction, Op, Slot, liveness};
@@ -39,6 +41,8 @@ pub struct Assembler<'a> {
     locals: HashMap<Text, Vec<(usize, Slot)>>,
     /// The names in `locals`, in the order bound.
     bound: Vec<Text>,
+    /// Where some recent constants may lie, by a hash of their words.
+    recent: [u32; 64],
     pub(super) at: At,
 }
 
@@ -49,10 +53,22 @@ impl<'a> Assembler<'a> {
         complaints: Option<&'a mut Complaints>,
     ) -> Self {
         let (body, locals) = Default::default();
-        Self { origin, constants, complaints, body, depth: 0, locals, bound: Vec::new(), at: NOWHERE }
+        Self {
+            origin,
+            constants,
+            complaints,
+            body,
+            depth: 0,
+            locals,
+            bound: Vec::new(),
+            recent: [0; _],
+            at: NOWHERE,
+        }
     }
 
+    /// Makes room for a long text. Growing by doubling would need half as much memory again.
     pub fn reserve(&mut self, terms: usize) -> Result {
+        self.body.flat.constants.reserve(terms)?;
         self.body.flat.instructions.reserve(terms + 1)
     }
 
@@ -80,6 +96,7 @@ impl<'a> Assembler<'a> {
         self.at = NOWHERE;
         self.emit(Op::End, 0)?;
         let mut flat = std::mem::take(&mut self.body.flat);
+        flat.constants.shrink();
         liveness::release_dead_locals(&mut flat)?;
         let first = &mut flat.instructions[0];
         first.cost = first.cost.saturating_add(cost_of(flat.locals as usize / PARTS_PER_UNIT));
@@ -97,8 +114,16 @@ impl<'a> Assembler<'a> {
     }
 
     fn constant(&mut self, value: Value) -> Result<u32> {
-        self.body.flat.constants.push(value)?;
-        Ok(self.body.flat.constants.len() as u32 - 1)
+        let constants = &mut self.body.flat.constants;
+        let recent = &mut self.recent[FixedState::default().hash_one(value.words()) as usize % 64];
+        // The items of a literal need places of their own, from which `list` takes them.
+        if self.body.within_term
+            || constants.get(*recent as usize).is_none_or(|same| same.words() != value.words())
+        {
+            *recent = constants.len() as u32;
+            constants.push(value)?;
+        }
+        Ok(*recent)
     }
 
     pub(super) fn push(&mut self, value: Value, cost: u16) -> Result {

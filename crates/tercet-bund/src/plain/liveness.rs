@@ -1,5 +1,9 @@
 //! Makes a local that can no longer be read hold nothing, so that a container in it can change in place.
 
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
 use super::{Flat, Op, Slot};
 use crate::meter::{self, Held};
 use crate::signal::Result;
@@ -10,6 +14,8 @@ struct Block {
     start: usize,
     predecessors: Vec<usize>,
     successors: Vec<usize>,
+    /// The chain that it belongs to. See [`chains`].
+    chain: usize,
     /// Each of these says, by holding a slot, that it is true of the slot being looked at.
     live_in: Option<Slot>,
     live_out: Option<Slot>,
@@ -25,6 +31,7 @@ pub fn release_dead_locals(flat: &mut Flat) -> Result {
     }
     let mut scratch = Held::new(flat.instructions.len() * size_of::<Block>())?;
     let mut blocks = blocks(flat);
+    let chains = chains(&mut blocks);
     let mut mentions = Vec::new();
     for (pc, instruction) in flat.instructions.iter().enumerate() {
         if let Op::Local(slot) | Op::Bind(slot) = instruction.op {
@@ -46,7 +53,10 @@ pub fn release_dead_locals(flat: &mut Flat) -> Result {
                 unvisited.push(block);
             }
         }
-        let left_alive = spread(&mut blocks, slot, unvisited)?;
+        let mentioned_before = |block: usize| {
+            mentions[..mentions.partition_point(|mention| mention.2 < block)].last().map(|mention| mention.2)
+        };
+        let left_alive = spread(&mut blocks, &chains, slot, unvisited, mentioned_before)?;
         for (index, &(_, pc, block)) in mentions.iter().enumerate() {
             let read_again = match mentions.get(index + 1).filter(|next| next.2 == block) {
                 Some(&(_, next, _)) => is_read(flat, next),
@@ -78,9 +88,24 @@ pub fn release_dead_locals(flat: &mut Flat) -> Result {
 }
 
 /// Walks back from the blocks that read `slot` to those that bind it, and lists the blocks it outlives.
-fn spread(blocks: &mut [Block], slot: Slot, mut unvisited: Vec<usize>) -> Result<Vec<usize>> {
+///
+/// It skips what lies between two blocks of a chain unless that mentions the slot, which then lives throughout.
+/// So many locals that live across many branches take linear time.
+fn spread(
+    blocks: &mut [Block],
+    chains: &[Vec<usize>],
+    slot: Slot,
+    mut unvisited: Vec<usize>,
+    mentioned_before: impl Fn(usize) -> Option<usize>,
+) -> Result<Vec<usize>> {
     let mut left_alive = Vec::new();
     while let Some(reached) = unvisited.pop() {
+        let (chain, mention) = (&chains[blocks[reached].chain], mentioned_before(reached));
+        let earliest = chain[chain.partition_point(|&block| Some(block) <= mention)];
+        if earliest < reached {
+            unvisited.extend((blocks[earliest].live_in.replace(slot) != Some(slot)).then_some(earliest));
+            continue;
+        }
         for index in 0..blocks[reached].predecessors.len() {
             let predecessor = blocks[reached].predecessors[index];
             let block = &mut blocks[predecessor];
@@ -94,6 +119,36 @@ fn spread(blocks: &mut [Block], slot: Slot, mut unvisited: Vec<usize>) -> Result
     }
     meter::work(left_alive.len() / 8)?;
     Ok(left_alive)
+}
+
+/// Groups the blocks that the same jumps pass over. The code between two blocks of such a chain is entered only
+/// at the first, and leads only to the second.
+fn chains(blocks: &mut [Block]) -> Vec<Vec<usize>> {
+    // The jumps that pass over the block in hand, each as the first block that it passes and its source.
+    let mut passing = BTreeSet::new();
+    let (mut chains, mut by_jumps) = (Vec::<Vec<usize>>::new(), HashMap::default());
+    for index in 0..blocks.len() {
+        for &from in blocks[index].predecessors.iter().filter(|&&from| from + 1 != index) {
+            if from < index {
+                passing.remove(&(from + 1, from))
+            } else {
+                passing.insert((index, from))
+            };
+        }
+        // Jumps are added in order, so two sets of one size with the same newest are the same.
+        let chain = *by_jumps.entry((passing.len(), passing.last().copied())).or_insert(chains.len());
+        chains.resize_with(chains.len().max(chain + 1), Vec::new);
+        chains[chain].push(index);
+        blocks[index].chain = chain;
+        for &to in blocks[index].successors.iter().filter(|&&to| to != index + 1) {
+            if to > index {
+                passing.insert((index + 1, index))
+            } else {
+                passing.remove(&(to, index))
+            };
+        }
+    }
+    chains
 }
 
 fn blocks(flat: &Flat) -> Vec<Block> {

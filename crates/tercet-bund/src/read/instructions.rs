@@ -31,7 +31,6 @@ pub fn instructions(
 ) -> Result<(Lambda, Scaffolding)> {
     let mut objects = Objects { bytes: origin.text().as_bytes().into(), next: 0, array: Array::Outside };
     let mut assembler = Assembler::new(origin, constants, None);
-    // Growing by doubling would need half as much memory again.
     assembler.reserve(memchr::memchr_iter(b'{', origin.text().as_bytes()).count())?;
     let mut open = Scaffolding::new();
     while !complaints.is_full() {
@@ -114,7 +113,7 @@ fn instruction(
         }
         ("CALL", Some(View::Text(name))) => {
             return Ok(Ok(Instruction::Term(Form::Call(
-                constants.keep(name.clone()),
+                constants.keep_text(name.clone()),
                 binding(name, Binding::Delayed),
             ))));
         }
@@ -123,9 +122,9 @@ fn instruction(
         ("FLOAT", Some(View::Integer(number))) => (number as f64).into(),
         ("FLOAT", Some(View::Float(number))) => number.into(),
         ("BOOLEAN", Some(View::Bool(truth))) => truth.into(),
-        ("STRING", Some(View::Text(text))) => text.clone().into(),
+        ("STRING", Some(View::Text(text))) => constants.keep_text(text.clone()).into(),
         ("PTR", Some(View::Text(name))) => {
-            Name::pointer(constants.keep(name.clone()), binding(name, Binding::Late))?.into()
+            Name::pointer(constants.keep_text(name.clone()), binding(name, Binding::Late))?.into()
         }
         ("LIST", Some(View::List(list))) if keep_items(list, constants) => list.clone().into(),
         ("LIST", _) => List::default().into(),
@@ -172,6 +171,15 @@ struct Objects<'a> {
 /// An object's offset, `type` and `value`.
 type Object = (At, Option<Value>, Option<Value>);
 
+/// An object's `type` and `value`, and its length.
+type Fields = ([Option<Value>; 2], usize);
+
+/// What follows `prefix` and perhaps a space.
+#[inline(always)]
+fn after<'a, const N: usize>(prefix: &[u8; N], bytes: &'a [u8]) -> Option<&'a [u8]> {
+    bytes.strip_prefix(prefix).map(|rest| rest.strip_prefix(b" ").unwrap_or(rest))
+}
+
 impl Objects<'_> {
     /// The end of the comment line that starts at `at`, if one does.
     fn comment(&self, at: usize) -> Option<usize> {
@@ -213,10 +221,10 @@ impl Objects<'_> {
 
     fn object(&mut self) -> std::result::Result<Object, Failure> {
         let start = self.next;
-        let mut json = Jiter::new(&self.bytes[start..]);
-        match Self::fields(&mut json) {
-            Ok([kind, value]) => {
-                self.next += json.current_index();
+        let rest = &self.bytes[start..];
+        match Self::usual_fields(rest).map_or_else(|| Self::fields(rest), Ok) {
+            Ok(([kind, value], length)) => {
+                self.next += length;
                 if self.array != Array::Outside {
                     self.array = Array::AfterObject;
                 }
@@ -238,7 +246,23 @@ impl Objects<'_> {
         }
     }
 
-    fn fields(json: &mut Jiter<'_>) -> std::result::Result<[Option<Value>; 2], Failure> {
+    /// Reads an object spelled `{"type": "NAME", "value": …}`, as nearly all are, in half the time of `fields`.
+    #[inline(always)]
+    fn usual_fields(object: &[u8]) -> Option<Fields> {
+        let rest = after(br#"{"type":"#, object)?.strip_prefix(b"\"")?;
+        let (kind, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_alphabetic())?);
+        let rest = after(b"\",", rest)?.strip_prefix(br#""value":"#)?;
+        let mut json = Jiter::new(rest);
+        let first = json.peek().ok()?;
+        let value = json::value(&mut json, first, 1, 0).ok()?;
+        let rest = rest[json.current_index()..].strip_prefix(b"}")?;
+        let kind = Text::short(str::from_utf8(kind).ok()?)?;
+        Some(([Some(kind.into()), Some(value)], object.len() - rest.len()))
+    }
+
+    #[inline(never)]
+    fn fields(object: &[u8]) -> std::result::Result<Fields, Failure> {
+        let json = &mut Jiter::new(object);
         let which = |key: &str| ["type", "value"].iter().position(|&known| known == key);
         let (mut fields, mut next) = ([None, None], json.next_object()?.map(which));
         while let Some(field) = next {
@@ -249,7 +273,7 @@ impl Objects<'_> {
             }
             next = json.next_key()?.map(which);
         }
-        Ok(fields)
+        Ok((fields, json.current_index()))
     }
 
     /// Goes on at the next line that starts an object. Inside an array, no place is safe to go on from.

@@ -166,7 +166,7 @@ impl<'a> Parser<'a> {
         };
         self.next += length;
         match token::string(&self.text[start..self.next])? {
-            Ok(text) => Ok(Some(Form::Value(self.constants.keep(text).into()))),
+            Ok(text) => Ok(Some(Form::Value(self.constants.keep_text(text).into()))),
             Err(offset) => self.complain(
                 start + offset,
                 "this is half of a surrogate pair",
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
     }
 
     fn keep(&mut self, text: &str) -> Result<Text> {
-        Ok(self.constants.keep(Text::new(text)?))
+        Ok(self.constants.keep_text(Text::new(text)?))
     }
 
     /// Reads a token that is no bracket or string.

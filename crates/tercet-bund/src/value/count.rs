@@ -1,6 +1,9 @@
 //! Counting references, and freeing values of any depth without deep recursion.
 
 use std::cell::Cell;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 
 use super::block::Block;
 use super::list::Of;
@@ -12,6 +15,9 @@ const FREE_DEPTH: u32 = 24;
 
 /// A block put aside keeps the link to the next one in its count, with that one's tag in the top byte.
 const TAG_SHIFT: u32 = 56;
+
+/// How many Strings a reader remembers, so that a text that repeats itself stores them once.
+const RECENT: usize = 256;
 
 thread_local! {
     /// How deep freeing has recursed, and the newest block put aside.
@@ -123,25 +129,40 @@ impl Drop for Value {
 pub struct Constants {
     shared: Option<Vec<Value>>,
     indices: usize,
+    /// Some long Strings that are kept for sharing, by their hash.
+    recent: Vec<Text>,
 }
 
 impl Constants {
     /// For code that belongs to one machine, whose constants are ordinary values.
     pub fn owned() -> Self {
-        Self { shared: None, indices: 0 }
+        Self { shared: None, indices: 0, recent: Vec::new() }
     }
 
     /// # Safety
     ///
     /// This must outlive every copy of what it keeps.
     pub unsafe fn shared() -> Self {
-        Self { shared: Some(Vec::new()), indices: 0 }
+        Self { shared: Some(Vec::new()), indices: 0, recent: vec![Text::EMPTY; RECENT] }
     }
 
     /// For shared constants, a small number that is different each time.
     pub fn next_shared_index(&mut self) -> Option<usize> {
         self.indices += 1;
         self.shared.is_some().then_some(self.indices - 1)
+    }
+
+    /// Keeps a String, or gives the equal one that was kept lately.
+    #[inline]
+    pub fn keep_text(&mut self, text: Text) -> Text {
+        if self.shared.is_none() || text.as_ref().is_uncounted() {
+            return text;
+        }
+        let index = FixedState::default().hash_one(&text) as usize % RECENT;
+        if self.recent[index] != text {
+            self.recent[index] = self.keep(text);
+        }
+        self.recent[index].clone()
     }
 
     /// Keeps a new value, all of whose parts were kept before.
@@ -159,6 +180,7 @@ impl Constants {
 
 impl Drop for Constants {
     fn drop(&mut self) {
+        self.recent.clear();
         // Containers go first, since dropping one looks at the counts of its parts.
         for value in self.shared.take().into_iter().flatten().rev() {
             // SAFETY: only blocks are kept, and whoever made us shared promised that no copy is left.
