@@ -20,6 +20,7 @@ pub(crate) struct Loaded {
     pub unfinished: Scaffolding,
     /// The memory that the code takes, which each machine counts as its own.
     pub bytes: usize,
+    warnings: Vec<Diagnostic>,
     /// Last, so that it outlives the fields above.
     _constants: Constants,
 }
@@ -45,6 +46,11 @@ impl Program {
         Self::load(source, read::instructions)
     }
 
+    /// What the text is allowed to say, but probably does not mean.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
     fn load(source: Source, reader: Reader) -> std::result::Result<Self, Vec<Diagnostic>> {
         if source.text().len() as u64 > MAX_PROGRAM_BYTES {
             return Err(vec![Diagnostic::error("size", format!("{} is larger than 256 MiB", source.name()))]);
@@ -56,9 +62,9 @@ impl Program {
         let mut constants = unsafe { Constants::shared() };
         let mut complaints = Complaints::new(&origin);
         let read = reader(&origin, &mut constants, &mut complaints);
-        complaints.verdict()?;
+        let warnings = complaints.verdict()?;
         let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
         let bytes = meter::get().memory.held as usize;
-        Ok(Self(Arc::new(Loaded { main, unfinished, bytes, _constants: constants })))
+        Ok(Self(Arc::new(Loaded { main, unfinished, bytes, warnings, _constants: constants })))
     }
 }

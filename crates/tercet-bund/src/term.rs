@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tercet_core::{Diagnostic, Place, Source};
+use tercet_core::{Diagnostic, Place, Severity, Source};
 
 use crate::meter::{self, Held, Metered};
 use crate::plain::Code;
@@ -66,7 +66,7 @@ impl Origin {
         let end = match rest.strip_prefix("{\"") {
             Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
             None => {
-                rest.find(|next: char| next.is_whitespace() || "]})".contains(next)).map(|end| end.max(1))
+                rest.find(|next: char| next.is_whitespace() || "[]{}()".contains(next)).map(|end| end.max(1))
             }
         };
         Some(source.place(start..start + end.unwrap_or(rest.len())))
@@ -77,6 +77,8 @@ impl Origin {
 pub struct Complaints {
     origin: Origin,
     found: Vec<Diagnostic>,
+    /// What is allowed, but probably not meant.
+    warnings: Vec<Diagnostic>,
 }
 
 impl Complaints {
@@ -84,7 +86,7 @@ impl Complaints {
     const MOST: usize = 100;
 
     pub fn new(origin: &Origin) -> Self {
-        Self { origin: origin.clone(), found: Vec::new() }
+        Self { origin: origin.clone(), found: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn add(&mut self, at: At, message: impl Into<String>, help: impl Into<String>) {
@@ -94,14 +96,22 @@ impl Complaints {
         }
     }
 
+    pub fn warn(&mut self, at: At, kind: &'static str, message: String, help: &str) {
+        if self.warnings.len() < Self::MOST {
+            let warning =
+                Diagnostic { severity: Severity::Warning, ..Diagnostic::error(kind, message).help(help) };
+            self.warnings.push(Diagnostic { place: self.origin.place(at), ..warning });
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.found.len() >= Self::MOST
     }
 
-    /// All of them in the order of the text, or nothing if the text is sound.
-    pub fn verdict(mut self) -> std::result::Result<(), Vec<Diagnostic>> {
+    /// All of them in the order of the text, or the warnings if the text is sound.
+    pub fn verdict(mut self) -> std::result::Result<Vec<Diagnostic>, Vec<Diagnostic>> {
         self.found.sort_by_key(|found| found.place.as_ref().map(|place| (place.line, place.column)));
-        if self.found.is_empty() { Ok(()) } else { Err(self.found) }
+        if self.found.is_empty() { Ok(self.warnings) } else { Err(self.found) }
     }
 }
 

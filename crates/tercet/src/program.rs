@@ -33,6 +33,11 @@ impl Program {
         }
     }
 
+    /// What the program is allowed to say, but probably does not mean.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        if let Self::Bund(program) = self { program.warnings() } else { &[] }
+    }
+
     /// A fresh machine at the start of this program, unless that alone passes a limit.
     pub fn start(&self, options: &Options) -> Result<Vm, Stop> {
         let engine = match self {

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use super::expand::{Exit, Label};
 use super::{Code, Flat, Instruction, Op, Slot, liveness};
@@ -41,6 +41,8 @@ pub struct Assembler<'a> {
     locals: HashMap<Text, Vec<(usize, Slot)>>,
     /// The names in `locals`, in the order bound.
     bound: Vec<Text>,
+    /// The locals of the file that a registered word has captured.
+    in_words: HashSet<Slot>,
     /// Where some recent constants may lie, by a hash of their words.
     recent: [u32; 64],
     pub(super) at: At,
@@ -52,7 +54,7 @@ impl<'a> Assembler<'a> {
         constants: &'a mut Constants,
         complaints: Option<&'a mut Complaints>,
     ) -> Self {
-        let (body, locals) = Default::default();
+        let (body, locals, bound, in_words) = Default::default();
         Self {
             origin,
             constants,
@@ -60,7 +62,8 @@ impl<'a> Assembler<'a> {
             body,
             depth: 0,
             locals,
-            bound: Vec::new(),
+            bound,
+            in_words,
             recent: [0; _],
             at: NOWHERE,
         }
@@ -109,6 +112,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn emit(&mut self, op: Op, cost: u16) -> Result {
+        meter::tick(1)?;
         let cost = if self.body.within_term { 0 } else { cost };
         self.body.flat.instructions.push(Instruction { op, at: self.at, cost, word: None })
     }
@@ -231,6 +235,9 @@ impl<'a> Assembler<'a> {
         if let Some(read) = self.local(name) {
             return self.emit(read, 1);
         }
+        if self.depth == 0 && name.as_str() == "register" {
+            self.note_captures();
+        }
         match words::lookup(name) {
             Some(_) if name.as_str() == "break" => self.leave_loop(),
             Some(word) if word.entry().is_control() => self.control(word, &[]),
@@ -239,6 +246,19 @@ impl<'a> Assembler<'a> {
                 Some(word) => self.emit(Op::Builtin(word), 1),
                 None => self.constant(name.clone().into()).and_then(|name| self.emit(Op::Call(name), 1)),
             },
+        }
+    }
+
+    /// Remembers what the closure that was just emitted captures, if one was.
+    fn note_captures(&mut self) {
+        if let [earlier @ .., closure @ Instruction { op: Op::Closure(_), .. }] =
+            &*self.body.flat.instructions
+        {
+            let reads = earlier.iter().rev().map_while(|part| match part.op {
+                Op::Local(slot) if part.at == closure.at => Some(slot),
+                _ => None,
+            });
+            self.in_words.extend(reads);
         }
     }
 
@@ -269,7 +289,21 @@ impl<'a> Assembler<'a> {
     fn assign(&mut self, name: &Text) -> Result {
         let shown = abridged(name);
         match self.locals.get(name).and_then(|locals| locals.last()) {
-            Some(&(depth, slot)) if depth == self.depth => self.emit(Op::Bind(slot), 1),
+            Some(&(depth, slot)) if depth == self.depth => {
+                if let Some(complaints) = self.complaints.as_mut().filter(|_| depth == 0)
+                    && self.in_words.remove(&slot)
+                {
+                    let message =
+                        format!("a word defined above has captured `{shown}`, and keeps its earlier value");
+                    complaints.warn(
+                        self.at,
+                        "capture",
+                        message,
+                        "pass it to the word as an operand, or use a var",
+                    );
+                }
+                self.emit(Op::Bind(slot), 1)
+            }
             Some(_) => self.complain(
                 format!("`{shown}` is captured by value here, and cannot be assigned"),
                 "only a block, a lambda written directly before a control word, shares the locals around it",

@@ -127,8 +127,8 @@ fn chains(blocks: &mut [Block]) -> Vec<Vec<usize>> {
     // The jumps that pass over the block in hand, each as the first block that it passes and its source.
     let mut passing = BTreeSet::new();
     let (mut chains, mut by_jumps) = (Vec::<Vec<usize>>::new(), HashMap::default());
-    for index in 0..blocks.len() {
-        for &from in blocks[index].predecessors.iter().filter(|&&from| from + 1 != index) {
+    for (index, block) in blocks.iter_mut().enumerate() {
+        for &from in block.predecessors.iter().filter(|&&from| from + 1 != index) {
             if from < index {
                 passing.remove(&(from + 1, from))
             } else {
@@ -139,8 +139,8 @@ fn chains(blocks: &mut [Block]) -> Vec<Vec<usize>> {
         let chain = *by_jumps.entry((passing.len(), passing.last().copied())).or_insert(chains.len());
         chains.resize_with(chains.len().max(chain + 1), Vec::new);
         chains[chain].push(index);
-        blocks[index].chain = chain;
-        for &to in blocks[index].successors.iter().filter(|&&to| to != index + 1) {
+        block.chain = chain;
+        for &to in block.successors.iter().filter(|&&to| to != index + 1) {
             if to > index {
                 passing.insert((index + 1, index))
             } else {
@@ -174,4 +174,79 @@ fn blocks(flat: &Flat) -> Vec<Block> {
         }
     }
     blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use tercet_core::Source;
+
+    use super::*;
+    use crate::Program;
+
+    /// Terms that read and assign three locals, among branches, loops and breaks. They are never run.
+    fn terms(random: &mut Rng, depth: u32, in_loop: bool) -> String {
+        let term = |random: &mut Rng| {
+            let local = random.char('a'..='c');
+            match random.u32(..if depth == 0 { 3 } else { 8 }) {
+                0 => format!("{local} "),
+                1 => format!(":= {local} "),
+                2 => if in_loop && random.bool() { "break " } else { "" }.to_owned(),
+                3 | 4 => format!("{{ {} }} if ", terms(random, depth - 1, in_loop)),
+                5 => format!(
+                    "{{ {} }} {{ {} }} if.else ",
+                    terms(random, depth - 1, in_loop),
+                    terms(random, depth - 1, in_loop)
+                ),
+                6 => format!("{{ {} }} for ", terms(random, depth - 1, true)),
+                _ => format!("{{ {} }} times ", terms(random, depth - 1, true)),
+            }
+        };
+        (0..random.u32(..5)).map(|_| term(random)).collect()
+    }
+
+    #[test]
+    fn locals_die_where_the_plain_equations_say() {
+        for seed in 0..400 {
+            let text = format!(":> a :> b :> c {}", terms(&mut Rng::with_seed(seed), 3, false));
+            let program = Program::from_source(Source::new("generated", &text)).unwrap();
+            let flat = program.0.main.code().assembled().unwrap();
+            let ops: Vec<_> = flat.instructions.iter().map(|instruction| instruction.op).collect();
+            let successors = |pc: usize| match ops[pc] {
+                Op::End => vec![],
+                Op::Jump(to) => vec![to as usize],
+                Op::Branch(_, to) => vec![pc + 1, to as usize],
+                _ => vec![pc + 1],
+            };
+            let after = |live: &[BTreeSet<Slot>], pc| -> BTreeSet<Slot> {
+                successors(pc).into_iter().flat_map(|next| live[next].clone()).collect()
+            };
+            let (mut live, mut earlier) = (vec![BTreeSet::new(); ops.len()], Vec::new());
+            while live != earlier {
+                earlier = live.clone();
+                for pc in (0..ops.len()).rev() {
+                    live[pc] = after(&live, pc);
+                    match ops[pc] {
+                        Op::Local(slot) | Op::Move(slot) => live[pc].insert(slot),
+                        Op::Bind(slot) => live[pc].remove(&slot),
+                        _ => false,
+                    };
+                }
+            }
+            assert!(live[0].is_empty(), "{text}");
+            for (pc, &op) in ops.iter().enumerate() {
+                let later = after(&live, pc);
+                match op {
+                    Op::Local(slot) | Op::Bind(slot) => assert!(later.contains(&slot), "{text}"),
+                    Op::Move(slot) => assert!(!later.contains(&slot), "{text}"),
+                    _ => {}
+                }
+                for next in successors(pc) {
+                    let forgotten = if let Op::Forget(run) = ops[next] { flat.dying(run) } else { &[] };
+                    assert!(later.difference(&live[next]).all(|slot| forgotten.contains(slot)), "{text}");
+                    assert!(forgotten.iter().all(|slot| !live[next].contains(slot)), "{text}");
+                }
+            }
+        }
+    }
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 pub use assemble::Assembler;
-pub use expand::{Expansion, Label};
+pub use expand::Expansion;
 
 use crate::meter::{self, Held, Metered};
 use crate::optimised::Profile;
@@ -152,8 +152,9 @@ impl Code {
     pub fn of_values(values: &List) -> Result<Arc<Self>> {
         let mut terms = Metered::default();
         terms.reserve(values.len())?;
-        meter::work(values.len())?;
-        values.iter().try_for_each(|value| terms.push(Term::of_value(value)))?;
+        values
+            .iter()
+            .try_for_each(|value| meter::work(1).and_then(|()| terms.push(Term::of_value(value))))?;
         Self::of_terms(seal(terms), Origin::default())
     }
 

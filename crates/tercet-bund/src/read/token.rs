@@ -26,6 +26,9 @@ pub fn is_name(token: &str) -> bool {
 
 /// Reads a token that [`starts_number`].
 pub fn number(token: &str) -> std::result::Result<Value, Mistake> {
+    if token.contains(',') {
+        return Err(("is no number", "separate items with spaces alone, and write a fraction with a point"));
+    }
     const MALFORMED: Mistake =
         ("is no number", "write a number such as 42, -7, 0xFF or 2.5e3, and put a space after it");
     const TOO_LARGE: Mistake = ("does not fit in 64 bits", "write it as a Float, with a decimal point");

@@ -264,7 +264,8 @@ impl List {
         // Free of fuel: it happens at most once to a block, whose items were paid for.
         if self.0.tag() != tag && self.0.tag() != Tag::Values {
             let mut values = Self::with_capacity(Tag::Values, self.len())?;
-            values.0.block_mut::<Of<Value>>().extend(self.iter())?;
+            let block = values.0.block_mut::<Of<Value>>();
+            self.iter().try_for_each(|item| block.push(item).and_then(|()| meter::tick(1)))?;
             *self = values;
         }
         Ok(())

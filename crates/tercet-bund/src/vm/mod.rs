@@ -1,5 +1,6 @@
 //! The machine: its state, and what words can do with it.
 
+mod advice;
 mod dictionary;
 mod inspect;
 mod report;

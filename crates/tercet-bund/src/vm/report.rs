@@ -8,7 +8,7 @@ use crate::plain::{Instruction, Op, Pc};
 use crate::signal::{Fault, Kind, abridged};
 use crate::term::NOWHERE;
 use crate::value::{Style, Text};
-use crate::words::Inline;
+use crate::words::{EntryId, Inline};
 
 /// How many calls of a long chain are shown at each end.
 const CHAIN_END: usize = 8;
@@ -64,25 +64,24 @@ impl Frame {
 }
 
 impl State {
+    /// The word that a fault came from. The parts of a control word do not count.
+    pub(super) fn culprit(&self, fault: &Fault) -> Option<EntryId> {
+        let last = self.frames.last().and_then(Frame::last_instruction);
+        last.and_then(|last| last.word).filter(|word| !word.entry().name.is_empty()).or(fault.word)
+    }
+
     /// A fault's message, with the word that it came from.
     pub(super) fn wording(&self, fault: &Fault) -> String {
-        let frame = self.frames.last();
-        let control = frame.and_then(Frame::last_instruction).and_then(|instruction| instruction.word);
-        let word = control.filter(|word| !word.entry().name.is_empty()).or(fault.word);
-        match word.filter(|_| !matches!(fault.kind, Kind::Raise | Kind::Assert) && fault.unknown.is_none()) {
+        let names_no_word = matches!(fault.kind, Kind::Raise | Kind::Assert) || fault.unknown.is_some();
+        match self.culprit(fault).filter(|_| !names_no_word) {
             Some(word) => format!("`{}`: {}", word.entry().name, fault.message),
             None => fault.message.clone(),
         }
     }
 
     pub(super) fn report_fault(&mut self, fault: Fault) -> Box<Diagnostic> {
-        let help = fault.unknown.as_ref().map(|unknown| match &self.dictionary.nearest(unknown)[..] {
-            [] => format!("define it first, as in `:{unknown} {{ … }} register`"),
-            near => format!("did you mean `{}`?", near.join("`, `")),
-        });
-        let diagnostic = Diagnostic::error(fault.kind.name(), self.wording(&fault));
-        let help = help.or(fault.help).or_else(|| advice(fault.kind).map(String::from));
-        self.report(Diagnostic { help, ..diagnostic })
+        let help = fault.help.clone().or_else(|| self.advice(&fault));
+        self.report(Diagnostic { help, ..Diagnostic::error(fault.kind.name(), self.wording(&fault)) })
     }
 
     /// Adds the place and the call chain to what ends the run.
@@ -140,17 +139,4 @@ impl Run<'_> {
             ..Diagnostic::error("value", message).help(help)
         })))
     }
-}
-
-/// What to do about a fault whose word has no better advice.
-fn advice(kind: Kind) -> Option<&'static str> {
-    Some(match kind {
-        Kind::Underflow => "operands come before their word; --trace shows each step",
-        Kind::Type => "check the order of the operands: the one written last is on top",
-        Kind::Overflow => "Integers have 64 bits; use Floats, or `wrapping.add` and `wrapping.mul`",
-        Kind::Division => "the divisor is the value beneath the top: `2 10 /` is 5",
-        Kind::Index => "positions count from 1 up to `len`",
-        Kind::Value | Kind::Key | Kind::Io => "check the operands, or catch the fault with `try`",
-        _ => return None,
-    })
 }

@@ -57,8 +57,7 @@ impl State {
         }
         let mut inside = World::new()?;
         inside.stack.reserve(arguments.len() + 1)?;
-        meter::work(arguments.len())?;
-        arguments.iter().try_for_each(|argument| inside.stack.push(argument))?;
+        inside.stack.extend(arguments.iter())?;
         self.isolations.reserve(1)?;
         let mut totals = meter::get();
         let (outer_fuel, outer_memory) = (totals.fuel.budget(), totals.memory.cap);

@@ -74,7 +74,6 @@ pub struct Word {
     pub names: &'static [&'static str],
     /// The name of the Rust function, by which a word with no name is found.
     pub function: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "for the word reference"))]
     pub manual: Manual,
     pub action: Action,
     pub takes: &'static [Accepts],
@@ -92,9 +91,9 @@ pub struct Word {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(test), expect(dead_code, reason = "for the word reference"))]
 pub struct Manual {
     pub effect: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "for the word reference"))]
     pub meaning: &'static str,
     /// Programs, each with the stack that it leaves, bottom first.
     pub examples: &'static [(&'static str, &'static str)],

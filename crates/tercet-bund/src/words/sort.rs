@@ -11,7 +11,7 @@ use foldhash::quality::RandomState;
 use super::declare::words;
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result, Signal};
-use crate::value::{Items, Key, List, Map, Role, Value, View, pieces};
+use crate::value::{Items, Key, List, Map, Role, Tag, Value, View, pieces};
 
 /// The most items that the standard library sorts between two looks at the interrupt.
 const RUN: usize = 1 << 19;
@@ -166,9 +166,10 @@ words! {
     example "[ 3 1.5 2 ] sort" => "[ 1.5 ::  2 ::  3 :: ]" example "[ :b :B :a ] sort" => "[ B ::  a ::  b :: ]";
     fn sort(list: List) -> Result<List> {
         let Items::Integers(integers) = list.items() else { return sort_by_keys(list.clone(), list) };
-        // This costs the same fuel as the general way, which also makes one copy.
-        let mut sorted = List::of(integers.iter().copied())?;
-        pay(sorted.len())?;
+        // Fuel is charged in the same steps as in the general way, which also makes one copy.
+        let mut sorted = List::with_capacity(Tag::Integers, integers.len())?;
+        pay(integers.len())?;
+        sorted.extend(&list)?;
         sorted.items_mut::<i64>().map_or(Ok(()), sort_plainly)?;
         Ok(sorted)
     }

@@ -66,11 +66,13 @@ words! {
 
     /// Ends the run with status n, from 0 to 255; with 0 if the top is no Integer or there is none.
     ["bund.exit", "exit"] "n --"
-    example "1 0 exit 2" => "1";
+    example "1 0 exit 2" => "1" example "true exit 2" => "true";
     fn exit(&mut vm) -> Result {
-        let top = vm.world.stack.pop();
+        let status = match vm.world.stack.top().map(Value::view) {
+            Some(View::Integer(status)) => vm.pop().map(|_| status)?,
+            _ => 0,
+        };
         vm.needs_the_host("ending the run")?;
-        let Some(View::Integer(status)) = top.as_ref().map(Value::view) else { return Err(Cause::Exit(0).into()) };
         Err(match u8::try_from(status) {
             Ok(status) => Cause::Exit(status).into(),
             Err(_) => Kind::Value.fault(format!("needs a status from 0 to 255, but got {status}")),

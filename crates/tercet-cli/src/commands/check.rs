@@ -42,6 +42,7 @@ impl Check {
             let format = origin.format(self.format).map_err(|error| console.misuse(&error));
             let failure = format
                 .and_then(|format| load(console, &origin, format, Environment { hec, memory }, usize::MAX))
+                .map(|program| program.warnings().iter().for_each(|warning| console.warn(warning.clone())))
                 .err();
             exit = exit.max(failure.unwrap_or(Exit::FINISHED));
         }

@@ -1,0 +1,131 @@
+use tercet_bund::{Options, Vm};
+use tercet_core::host::Capture;
+use tercet_core::{Interrupt, Limits, Machine, Progress, Usage};
+
+use crate::{finish, load, observe};
+
+/// Words that walk a String or List of 2 million, after what makes their operands.
+const LONG_WORDS: &[(&str, &str)] = &[
+    ("0 2000000", "range"),
+    (":ab 1000000", "*"),
+    ("1 2000000", "dup_many"),
+    ("0 2000000 range", "sort"),
+    ("0 2000000 range", "unique"),
+    ("0 2000000 range", "unfold"),
+    ("0 2000000 range", "lambda!"),
+    ("0 2000000 range", "json.dump"),
+    (":, 0 2000000 range", "string.join"),
+    (":ab 1000000 *", "string.upper"),
+    (":É 1000000 *", "string.lower"),
+    (":ab 1000000 *", "string.snake"),
+    (":ab 1000000 *", "encode.base64"),
+    (":ab 1000000 *", "string.codepoints"),
+    (":ab 1000000 *", "format"),
+    ("' ' 2000000 *", "string.trim"),
+    ("'1 ' 1000000 *", "compile"),
+    (":b :ab 1000000 *", "string.split"),
+    (":c :ab 1000000 *", "string.contains"),
+    (":b :c :ab 1000000 *", "string.replace"),
+    ("'*a?c*' :ab 1000000 *", "string.wildcard"),
+    (":a :ab 1000000 *", "string.distance"),
+    ("999999 1 :é 1000000 *", "string.slice"),
+];
+
+fn usage(source: &str) -> Usage {
+    let mut vm = Vm::new(&load(source), Options::default());
+    assert_eq!(finish(&mut vm, &mut Capture::default()), Ok(Progress::Finished(0)), "{source}");
+    vm.usage()
+}
+
+#[test]
+fn long_words_pay_fuel() {
+    for (operands, word) in LONG_WORDS {
+        let limits = Limits { fuel: Some(usage(operands).fuel + 10_000), ..Limits::default() };
+        assert_eq!(
+            observe(&format!("{operands} {word}"), b"", Options { limits, ..Options::default() }),
+            "<fuel>",
+            "{word}"
+        );
+    }
+}
+
+#[test]
+fn long_words_notice_an_interrupt() {
+    for (operands, word) in LONG_WORDS {
+        let interrupt = Interrupt::default();
+        let options = Options { interrupt: interrupt.clone(), ..Options::default() };
+        let (mut vm, mut host) =
+            (Vm::new(&load(&format!("{operands} nl {word}")), options), Capture::default());
+        while host.output.is_empty() {
+            assert_eq!(vm.run(&mut host, 1), Ok(Progress::Paused));
+        }
+        interrupt.cancel();
+        assert_eq!(
+            finish(&mut vm, &mut host).map_err(|stop| stop.diagnostic().kind),
+            Err("interrupted"),
+            "{word}"
+        );
+    }
+}
+
+#[test]
+fn sizes_that_the_program_chooses_meet_the_memory_limit_first() {
+    let most = i64::MAX;
+    for source in [
+        format!("{} {most} range", i64::MIN),
+        format!("{most} 0 list.new"),
+        format!("0 {most} dup_many"),
+        format!("0 {most} :main dup_many_in"),
+        format!(":abc {most} *"),
+        format!("{} :a string.pad", i64::MIN),
+    ] {
+        let limits = Limits { fuel: Some(100), ..Limits::default() };
+        assert_eq!(observe(&source, b"", Options { limits, ..Options::default() }), "<memory>", "{source}");
+    }
+}
+
+#[test]
+fn fuel_does_not_depend_on_how_a_list_is_stored() {
+    // Both make the same List, but one that has held a String stores its items boxed.
+    let [bare, boxed] = ["0", ":s"].map(|passing| format!("0 99 range reverse {passing} append pop drop"));
+    for words in [
+        "sort",
+        "unique",
+        "{ neg } sort.by",
+        "cdr",
+        "dup +",
+        "dup ==",
+        "dup 1 0.5 put",
+        "json.dump",
+        "unfold",
+    ] {
+        assert_eq!(
+            usage(&format!("{bare} {words}")).fuel,
+            usage(&format!("{boxed} {words}")).fuel,
+            "{words}"
+        );
+    }
+}
+
+#[test]
+fn changes_to_a_local_take_constant_fuel() {
+    for (start, turn) in [
+        ("list", "c i append := c"),
+        ("4000 0 list.new", "c i 1 + i put pop append := c"),
+        ("dict", "c i i set i 2 * i set i remove := c"),
+        ("dict", "c :k list { i append } update.or := c"),
+        ("text", ":piece c + i sp := c"),
+    ] {
+        let fuel = |turns| usage(&format!("{start} :> c {turns} {{ :> i {turn} }} times c")).fuel;
+        assert!(fuel(4000) <= 4 * fuel(1000) + 100, "{turn}");
+    }
+}
+
+#[test]
+fn scratch_space_is_given_back() {
+    let turn =
+        "[ :b :a :b ] unique sort { string.title } map :, swap string.join 9 * encode.base64 decode.base64
+                dup :x string.distance drop json.dump json.parse compile lambda! drop";
+    let held = |turns| usage(&format!("{turns} {{ drop {turn} }} $times")).memory;
+    assert_eq!(held(2), held(5));
+}

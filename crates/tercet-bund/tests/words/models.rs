@@ -1,0 +1,71 @@
+//! Words with clever insides, against simple models on seeded random input.
+
+use fastrand::Rng;
+
+use crate::run;
+
+fn text(random: &mut Rng, alphabet: &[char], most: usize) -> String {
+    (0..random.usize(..=most)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
+}
+
+#[test]
+fn edit_distance() {
+    let mut random = Rng::with_seed(1);
+    for _ in 0..300 {
+        let [first, second] = [(); 2].map(|()| text(&mut random, &['a', 'b', 'é'], 200));
+        let expected = strsim::levenshtein(&first, &second).to_string();
+        assert_eq!(run(&format!("'{first}' '{second}' string.distance print")), expected, "{first} {second}");
+    }
+}
+
+#[test]
+fn wildcards() {
+    fn matches(pattern: &[char], text: &[char]) -> bool {
+        match (pattern, text) {
+            (['*', rest @ ..], _) => (0..=text.len()).any(|skipped| matches(rest, &text[skipped..])),
+            ([wanted, rest @ ..], [found, others @ ..]) => {
+                [found, &'?'].contains(&wanted) && matches(rest, others)
+            }
+            _ => pattern.is_empty() && text.is_empty(),
+        }
+    }
+    let mut random = Rng::with_seed(2);
+    for _ in 0..3000 {
+        let (pattern, text) =
+            (text(&mut random, &['a', 'é', '*', '?'], 6), text(&mut random, &['a', 'é'], 7));
+        let expected = matches(&Vec::from_iter(pattern.chars()), &Vec::from_iter(text.chars())).to_string();
+        assert_eq!(run(&format!("'{pattern}' '{text}' string.wildcard print")), expected, "{pattern} {text}");
+    }
+}
+
+/// Sorts the positions of keys, which shows stability too.
+fn check_sort<K: Ord>(keys: &[K], spell: impl Fn(&K) -> String) {
+    let mut positions: Vec<_> = (1..=keys.len()).collect();
+    positions.sort_by_key(|position| &keys[position - 1]);
+    let spelled = keys.iter().map(spell).collect::<Vec<_>>().join(" ");
+    let source =
+        format!("[ {spelled} ] len 1 + :> end :> keys 1 end range {{ keys at }} sort.by json.dump print");
+    assert_eq!(run(&source), format!("{positions:?}").replace(' ', ""), "{spelled}");
+}
+
+#[test]
+fn sorting() {
+    let mut random = Rng::with_seed(3);
+    for len in 0..100 {
+        // Neighbours this large are one Float, and Strings this alike have one summary.
+        let numbers: Vec<_> = (0..len).map(|_| random.i64(-2..3) * (1 << 60) + random.i64(-3..3)).collect();
+        let texts: Vec<_> =
+            (0..len).map(|_| "prefix".to_owned() + &text(&mut random, &['a', 'é'], 4)).collect();
+        let lists: Vec<Vec<_>> =
+            (0..len).map(|_| (0..random.u8(len % 2..3)).map(|_| random.i8(-1..2)).collect()).collect();
+        check_sort(&numbers, i64::to_string);
+        check_sort(&texts, |text| format!("'{text}'"));
+        check_sort(&lists, |list| format!("{list:?}").replace(',', ""));
+    }
+}
+
+#[test]
+fn sorting_more_than_one_run() {
+    // Multiplying by 7 modulo a number prime to it shuffles the range.
+    assert_eq!(run("0 600001 range dup { 7 * 600001 swap % } map sort == print"), "true");
+}
