@@ -74,6 +74,11 @@ pub fn set_slice(slice: i64) {
     with(|meter| meter.fuel.slice = slice);
 }
 
+#[inline]
+pub fn set_cap(bytes: u64) {
+    with(|meter| meter.memory.cap = bytes);
+}
+
 /// Pays for walking `items` values, and ends the run if it was interrupted. A long word pays piece by piece.
 #[inline]
 pub fn work(items: usize) -> Result {
@@ -97,7 +102,13 @@ pub fn tick(items: usize) -> Result {
 /// Pays for walking `bytes` of text.
 #[inline]
 pub fn work_on_text(bytes: usize) -> Result {
-    if bytes < BYTES_PER_UNIT { Ok(()) } else { work(bytes / BYTES_PER_UNIT) }
+    if text_cost(bytes) == 0 { Ok(()) } else { work(text_cost(bytes)) }
+}
+
+/// The fuel for walking `bytes` of text.
+#[inline]
+pub fn text_cost(bytes: usize) -> usize {
+    bytes / BYTES_PER_UNIT
 }
 
 /// Fails if the run was cancelled or its time is up.

@@ -1,5 +1,6 @@
 //! Lowers the hot code of Tercet's machines to native code.
 
+pub mod bund;
 mod unit;
 
 pub use unit::{Unit, UnitBuilder};

@@ -6,5 +6,9 @@ use crate::Options;
 
 pub(crate) fn start(program: &Program, options: &Options) -> Vm {
     let Options { limits, interrupt, jit } = options.clone();
-    Vm::new(program, tercet_bund::Options { limits, interrupt, jit, ..Default::default() })
+    #[cfg(feature = "jit")]
+    let native = Some(std::sync::Arc::new(tercet_jit::bund::Compiler) as _);
+    #[cfg(not(feature = "jit"))]
+    let native = None;
+    Vm::new(program, tercet_bund::Options { limits, interrupt, jit, native, tuning: Default::default() })
 }

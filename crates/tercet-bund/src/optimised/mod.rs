@@ -1,50 +1,337 @@
-//! Optimised code: register form, and the way from there to a native tier.
+//! When code is optimised, entered, and thrown away.
+//!
+//! A *gate* is the start of a lambda or the head of a loop. Plain form counts how often it passes each, and
+//! then compiles the word or loop to register form on the types that it has seen. That is interpreted until
+//! it has used enough fuel to be worth native code. Code that keeps guessing wrong is compiled again.
 
-use std::rc::Rc;
+mod compile;
+#[cfg(feature = "coverage")]
+mod coverage;
+mod encode;
+mod exit;
+mod interpret;
+mod ir;
+pub mod native;
+mod profile;
+mod runtime;
 
-use tercet_core::Usage;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::mem::ManuallyDrop;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::Instant;
 
-use crate::plain::{Code, Pc};
+use compile::Compiled;
+use encode::Encoded;
+use exit::Reason;
+pub use profile::{Profile, Site};
+use runtime::Context;
+use tercet_core::{JitMode, Usage};
+
+use crate::meter;
+use crate::plain::{Code, Home, Pc, Slot};
 use crate::signal::Result;
-use crate::value::Lambda;
-use crate::vm::{Options, Run, State};
-use crate::words::{Inline, Slots};
+use crate::value::{Tag, Tags};
+use crate::vm::{MAX_FRAMES, Options, Run, State};
 
-pub mod native {
-    pub trait Compiler: Send + Sync {}
+/// More frames than one run of optimised code can add, so that it need not count them.
+const FRAME_ALLOWANCE: usize = 1 << 16;
+
+/// The operations that a machine may compile before it throws all its optimised code away.
+const CACHE_OPS: usize = 100_000;
+
+/// The fuel after which code that was compiled before it had ever run makes way for better code.
+const BLIND_FUEL: u64 = 50_000;
+
+/// When code moves up a tier. Results never depend on it.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// How often a word or loop runs in plain form first. With none, plain form runs alone.
+    pub register_after: Option<u32>,
+    /// The fuel that register form uses, for each of its operations, before native code is made of it.
+    pub native_after: u64,
 }
-#[derive(Clone, Default)]
-pub struct Tuning;
-pub struct Site;
-pub struct Profile;
-impl Profile {
-    pub fn site(&self, _: Pc) -> Option<&Site> {
-        None
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { register_after: Some(60), native_after: 15_000 }
     }
 }
-pub struct Tiers(Rc<Profile>);
+
+/// One machine's tiers.
+pub struct Tiers {
+    tuning: Tuning,
+    always: bool,
+    compiler: Option<Arc<dyn native::Compiler>>,
+    /// The profiles of the program's code, by its index.
+    shared: Vec<Option<Rc<Profile>>>,
+    /// The profiles whose gates have optimised code, and how much of that has been made.
+    optimised: Vec<Weak<Profile>>,
+    ops: usize,
+    /// Grows whenever a profile learns something.
+    knowledge: u64,
+    usage: Usage,
+    /// Buffers that each run borrows.
+    record: Vec<u64>,
+    registers: Vec<u64>,
+    #[cfg(feature = "coverage")]
+    pub coverage: coverage::Coverage,
+}
+
+#[derive(Default)]
+struct Gate {
+    heat: Cell<u32>,
+    code: RefCell<Option<Rc<Optimised>>>,
+    compilations: Cell<u32>,
+    /// The tags that the locals have had here.
+    locals: RefCell<Vec<(Slot, Tags)>>,
+}
+
+/// The optimised code of one gate.
+pub struct Optimised {
+    compiled: Compiled,
+    encoded: OnceCell<Encoded>,
+    native: OnceCell<Box<dyn native::Code>>,
+    pc: Pc,
+    blind: bool,
+    /// [`Tiers::knowledge`] when it was compiled.
+    knowledge: u64,
+    runs: Cell<u64>,
+    fuel: Cell<u64>,
+    misses: Cell<u32>,
+}
+
 impl Tiers {
-    pub fn new(_: &Options) -> Self {
-        Self(Rc::new(Profile))
+    pub fn new(options: &Options) -> Self {
+        let (shared, optimised, record, registers) = Default::default();
+        Self {
+            tuning: options.tuning,
+            always: options.jit == JitMode::Always,
+            compiler: options.native.clone().filter(|_| options.jit != JitMode::Off),
+            shared,
+            optimised,
+            ops: 0,
+            knowledge: 0,
+            usage: Usage::default(),
+            record,
+            registers,
+            #[cfg(feature = "coverage")]
+            coverage: coverage::Coverage::default(),
+        }
     }
-    pub fn complete(&self, usage: Usage) -> Usage {
-        usage
+
+    /// Adds what the tiers have done to the meter's totals.
+    pub fn complete(&self, totals: Usage) -> Usage {
+        let Usage { native_fuel, compiled_units, compiled_bytes, compile_time, .. } = self.usage;
+        Usage { native_fuel, compiled_units, compiled_bytes, compile_time, ..totals }
     }
-    pub fn profile(&mut self, _: &Code) -> Rc<Profile> {
-        self.0.clone()
+
+    #[inline]
+    pub fn profile(&mut self, code: &Code) -> Rc<Profile> {
+        match &code.home {
+            Home::Own(profile) => profile.get_or_init(Rc::default).clone(),
+            &Home::Shared(index) => {
+                if index >= self.shared.len() {
+                    self.shared.resize(index + 1, None);
+                }
+                self.shared[index].get_or_insert_default().clone()
+            }
+        }
+    }
+
+    /// The fuel that `code` may still use before native code is due.
+    fn warmup(&self, code: &Optimised) -> u64 {
+        /// Starting a compilation costs as much as this many operations.
+        const SETUP_OPS: usize = 40;
+        let due = match self.compiler {
+            None => u64::MAX,
+            Some(_) if self.always => 0,
+            Some(_) => self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64),
+        };
+        due.saturating_sub(code.fuel.get())
+    }
+
+    fn make_native(&mut self, code: &Optimised) {
+        let started = Instant::now();
+        match self.compiler.as_ref().and_then(|compiler| compiler.compile(&code.compiled.unit)) {
+            Some(native) => {
+                self.usage.compiled_units += 1;
+                self.usage.compiled_bytes += native.bytes() as u64;
+                code.native.get_or_init(|| native);
+            }
+            None => self.compiler = None,
+        }
+        self.usage.compile_time += started.elapsed();
+    }
+
+    /// Decides after a run whether its code stays.
+    fn review(&mut self, gate: &Gate, code: &Optimised, reason: &Reason) {
+        /// So many runs of so little fuel each show that entering costs more than it saves.
+        const TRIAL: (u64, u64) = (1000, 6);
+        code.runs.set(code.runs.get() + 1);
+        if let Reason::Prefetch(profile) = reason {
+            self.knowledge += u64::from(!profile.distrusts_prefetch.replace(true));
+        }
+        let missed =
+            matches!(reason, Reason::Guard | Reason::Unreached | Reason::Prefetch(_) | Reason::Unsupported);
+        code.misses.set(code.misses.get().saturating_add(missed.into()));
+        let after = self.tuning.register_after.unwrap_or(0);
+        let patience = (after / 8 + 1)
+            << (gate.compilations.get().min(16) + if code.native.get().is_some() { 3 } else { 0 });
+        let outdated = code.misses.get() >= patience && code.knowledge != self.knowledge;
+        if outdated || code.blind && code.fuel.get() + 1000 * code.runs.get() > BLIND_FUEL {
+            gate.reset(if code.blind { 1 } else { after - after / 4 });
+        } else if code.runs.get() == TRIAL.0 && code.fuel.get() < TRIAL.0 * TRIAL.1 && !missed {
+            gate.reset(Gate::CLOSED);
+        }
     }
 }
+
+impl Gate {
+    /// The heat of a gate that is not worth compiling.
+    const CLOSED: u32 = u32::MAX;
+
+    fn reset(&self, heat: u32) {
+        self.code.take();
+        self.heat.set(heat);
+    }
+}
+
 impl State {
-    pub fn discard_optimised_code(&mut self) {}
-    pub fn observe(&mut self, _: &Site) {}
-    pub fn observe_callee(&mut self, _: &Lambda) {}
-    pub fn observe_container(&mut self, _: &Site, _: Inline, _: &Slots) {}
-    pub fn arrive(&mut self, _: &Profile, _: Pc) -> Option<()> {
+    pub fn discard_optimised_code(&mut self) {
+        for profile in self.tiers.optimised.drain(..).filter_map(|profile| profile.upgrade()) {
+            profile.gates().filter(|gate| gate.code.borrow().is_some()).for_each(|gate| gate.reset(1));
+        }
+        self.tiers.ops = 0;
+        self.dictionary.forget_assumptions();
+    }
+}
+
+impl Run<'_> {
+    /// Counts that the innermost frame is at a gate, and gives the optimised code that can take over.
+    #[inline]
+    pub fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
+        let after = self.tiers.tuning.register_after?;
+        if profile.site(pc).is_none() {
+            let code = self.frames.last()?.lambda.code();
+            // Code that is made while running is often run just once, even where all else is compiled at once.
+            if !profile.ran_before.replace(true)
+                && !(self.tiers.always && matches!(code.home, Home::Shared(_)))
+            {
+                return None;
+            }
+            profile.watch(code);
+        }
+        let gate = profile.site(pc)?.gate();
+        let existing = gate.code.borrow().clone();
+        let code = existing.or_else(|| {
+            let heat = gate.heat.replace(gate.heat.get().saturating_add(1));
+            let blind = self.tiers.always && heat == 0;
+            ((blind || heat >= after) && heat != Gate::CLOSED)
+                .then(|| self.optimise(profile, gate, pc, blind))?
+        })?;
+        if meter::slice() < code.compiled.unit.margin || self.frames.len() > MAX_FRAMES - FRAME_ALLOWANCE {
+            return None;
+        }
+        let locals = &self.locals[self.frames.last()?.base..];
+        let fits = |&(slot, tags): &(Slot, Tags)| {
+            let tag = locals[slot as usize].tag();
+            tags.has(tag) || tag == Tag::Empty && tags.meets(Tags::LISTS)
+        };
+        if code.compiled.locals.iter().all(fits) {
+            return Some(code);
+        }
+        gate.reset(after.saturating_sub(1).max(1));
         None
     }
-}
-impl Run<'_> {
-    pub fn run_optimised(&mut self, _: &(), _: &Profile) -> Result {
-        Ok(())
+
+    #[cold]
+    fn optimise(&mut self, profile: &Rc<Profile>, gate: &Gate, pc: Pc, blind: bool) -> Option<Rc<Optimised>> {
+        // A compilation takes time that no fuel pays for.
+        meter::poll().ok()?;
+        if self.tiers.ops > CACHE_OPS {
+            self.discard_optimised_code();
+        }
+        let Some(compiled) = compile::compile(self, pc, &mut gate.locals.borrow_mut(), blind) else {
+            gate.reset(if blind { 1 } else { Gate::CLOSED });
+            return None;
+        };
+        gate.compilations.set(gate.compilations.get().saturating_add(1));
+        self.tiers.ops += compiled.ops
+            + compiled.unit.exits.iter().map(|exit| exit.registers.len() / 8).sum::<usize>()
+            + 20;
+        self.tiers.optimised.push(Rc::downgrade(profile));
+        let (encoded, native, runs, fuel, misses) = Default::default();
+        let code = Optimised {
+            compiled,
+            encoded,
+            native,
+            pc,
+            blind,
+            knowledge: self.tiers.knowledge,
+            runs,
+            fuel,
+            misses,
+        };
+        Some(gate.code.borrow_mut().insert(Rc::new(code)).clone())
+    }
+
+    /// Runs the code that [`Run::arrive`] gave, and goes back to plain form.
+    pub fn run_optimised(&mut self, code: &Optimised, profile: &Profile) -> Result {
+        let mut warmup = u64::MAX;
+        if code.native.get().is_none() {
+            if self.tiers.warmup(code) == 0 && meter::poll().is_ok() {
+                self.tiers.make_native(code);
+            }
+            warmup = self.tiers.warmup(code);
+        }
+        let Compiled { unit, locals, .. } = &code.compiled;
+        let Some(frame) = self.frames.last() else { return Ok(()) };
+        let (base, lambda) = (frame.base, frame.lambda.as_ref().words()[1]);
+        let (record, mut registers) =
+            (std::mem::take(&mut self.tiers.record), std::mem::take(&mut self.tiers.registers));
+        let mut context = Context::new(self, &unit.exits, record);
+        context.spill[0].write(lambda);
+        for (index, &(slot, _)) in locals.iter().enumerate() {
+            let [head, bits] = ManuallyDrop::new(context.run().locals[base + slot as usize].take()).words();
+            context.spill[1 + 2 * index].write(head);
+            context.spill[2 + 2 * index].write(bits);
+        }
+        let (fuel, used) = (meter::slice(), meter::get().fuel.used());
+        // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
+        // margin, and all that the code points to is alive: it is discarded when a definition changes.
+        unsafe {
+            match code.native.get() {
+                Some(native) => native.entry()(&mut context, fuel),
+                None => {
+                    let floor = fuel.saturating_sub_unsigned(warmup).max(unit.margin);
+                    code.encoded.get_or_init(|| Encoded::new(unit)).run(
+                        &mut context,
+                        &mut registers,
+                        fuel,
+                        floor,
+                    );
+                }
+            }
+        }
+        let restored = self.restore(&unit.exits, &context.record);
+        let used = meter::get().fuel.used() - used;
+        code.fuel.set(code.fuel.get().saturating_add(used));
+        self.tiers.usage.native_fuel += if code.native.get().is_some() { used } else { 0 };
+        #[cfg(feature = "coverage")]
+        for reason in exit::reasons(&unit.exits, &context.record) {
+            self.tiers.coverage.exit(reason, code.native.get().is_some());
+        }
+        if let Some((site, reason)) =
+            profile.site(code.pc).zip(exit::reasons(&unit.exits, &context.record).last())
+        {
+            self.tiers.review(site.gate(), code, reason);
+        }
+        context.record.clear();
+        (self.tiers.record, self.tiers.registers) = (std::mem::take(&mut context.record), registers);
+        if let Some(panic) = context.panic.take() {
+            std::panic::resume_unwind(panic);
+        }
+        context.signal.take().map_or(restored, Err)
     }
 }

@@ -272,6 +272,10 @@ impl DerefMut for Run<'_> {
 }
 
 impl Run<'_> {
+    pub fn reborrow(&mut self) -> Run<'_> {
+        Run { state: self.state, host: self.host, program: self.program }
+    }
+
     /// Prints `text` and then `end`. If the host answers later, the word is called again and each goes out once.
     pub fn write(&mut self, stream: Stream, text: &str, end: &str) -> Result {
         meter::work_on_text(text.len())?;

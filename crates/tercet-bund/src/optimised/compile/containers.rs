@@ -1,0 +1,333 @@
+//! Fast paths on Lists and Maps. They read without counting, and change only what nothing else refers to.
+
+use super::state::{ANY_INTEGER, Fact, Hold, Val};
+use super::words::{Operand, Outcome};
+use super::{Compiler, Step};
+use crate::optimised::exit::Reason;
+use crate::optimised::ir::{Arithmetic, IntegerOp, Kind, Reg, Region, Register, Relation, Test, Width};
+use crate::optimised::runtime::Runtime;
+use crate::value::{Tag, Tags, layout};
+use crate::words::{Entry, Inline};
+
+/// No block has more items than this.
+const LONGEST: i64 = 1 << 56;
+
+/// The keys that are found by their two words, at no cost in fuel.
+const SMALL_KEYS: Tags = Tags::of(&[Tag::Integer, Tag::Short]);
+
+/// Where an item or an entry's value lies, and the one tag that it can have if it is stored bare.
+#[derive(Clone, Copy)]
+struct Cell {
+    address: Reg,
+    offset: i32,
+    bare: Option<Tag>,
+}
+
+/// The logarithm of the size of an item of a List.
+fn shift(list: Tag) -> u8 {
+    match list.item() {
+        Some(Tag::Bool) => 0,
+        Some(_) => 3,
+        None => 4,
+    }
+}
+
+/// How a List stores its items, if that is known.
+fn storage(list: Val) -> Option<Tag> {
+    list.fact.tag().filter(|&tag| Tags::LISTS.has(tag) && tag != Tag::Empty)
+}
+
+/// Whether a List can store the item as it is.
+fn admits(list: Tag, item: Val) -> bool {
+    list.item().is_none_or(|bare| item.fact.is(bare))
+}
+
+impl Compiler<'_> {
+    /// The result of a word on a List or a Map, if it has a fast path for this one.
+    pub(super) fn on_containers(
+        &mut self,
+        entry: &Entry,
+        word: Inline,
+        operands: &[Operand],
+    ) -> Step<Option<Outcome>> {
+        let values: Vec<_> = operands.iter().map(|operand| operand.value).collect();
+        let to_bench = entry.gives_to_bench(0);
+        Ok(match (word, &values[..]) {
+            (Inline::Length, &[container]) => {
+                let is_list = operands[0].seen.within(Tags::LISTS);
+                if !is_list && !container.fact.is(Tag::Map) {
+                    return Ok(None);
+                }
+                let container = if is_list { self.require(container, Tags::LISTS)? } else { container };
+                let length = self.load(
+                    Region::Shape,
+                    container.bits,
+                    if is_list { layout::LEN } else { layout::EXTRA },
+                );
+                Some(Outcome {
+                    results: vec![container, self.value(None, length, Fact::integer((0, LONGEST)))],
+                    stored: 0,
+                })
+            }
+            (Inline::Pair, _) => {
+                let pair = self.fill_list(&[values[1], values[0]])?;
+                Some(Outcome { results: vec![pair], stored: 0b11 })
+            }
+            (Inline::At, &[position, list]) => {
+                self.item(list, position).map(|cell| self.fetch_cell(cell, list.lend(), to_bench).into())
+            }
+            (Inline::First, &[list]) => {
+                let first = self.literal(1);
+                self.item(list, first).map(|cell| self.fetch_cell(cell, list.lend(), to_bench).into())
+            }
+            (Inline::Append, &[list, item]) => self.append(list, item)?,
+            (_, &[map, ..]) if map.fact.is(Tag::Map) => self.on_map(word, operands)?,
+            (_, &[list, ..]) if let Some(tag) = storage(list) => self.change_list(word, tag, &values)?,
+            _ => None,
+        })
+    }
+
+    fn change_list(&mut self, word: Inline, tag: Tag, operands: &[Val]) -> Step<Option<Outcome>> {
+        let list = operands[0];
+        let fits = match (word, operands) {
+            (Inline::Put | Inline::Restore, &[_, position, item]) => {
+                position.fact.is(Tag::Integer) && admits(tag, item)
+            }
+            (Inline::Lift, &[_, position]) => position.fact.is(Tag::Integer),
+            _ => word == Inline::Pop,
+        };
+        if !fits || !self.make_exclusive(list, word)? {
+            return Ok(None);
+        }
+        let position = operands.get(1).copied().unwrap_or_else(|| {
+            let length = self.load(Region::Shape, list.bits, layout::LEN);
+            self.value(None, length, Fact::integer((0, LONGEST)))
+        });
+        let Some(cell) = self.item(list, position) else { return Ok(None) };
+        if word != Inline::Pop {
+            return Ok(Some(self.change_cell(word, cell, list, position, operands)));
+        }
+        let (last, one) = (self.fetch_cell(cell, Hold::Owned, false), self.constant(1));
+        let length =
+            self.integer(IntegerOp::Arithmetic(Arithmetic::Subtract), [position.bits, one], ANY_INTEGER);
+        self.store(Width::Word, Region::Shape, list.bits, layout::LEN, length.bits);
+        Ok(Some(Outcome { results: vec![list, last], stored: 0 }))
+    }
+
+    fn on_map(&mut self, word: Inline, operands: &[Operand]) -> Step<Option<Outcome>> {
+        let values: Vec<_> = operands.iter().map(|operand| operand.value).collect();
+        let (map, Some(&key)) = (values[0], operands.get(1)) else { return Ok(None) };
+        let changes = matches!(word, Inline::Set | Inline::Lift | Inline::LiftOr | Inline::Restore);
+        let reads = matches!(word, Inline::Get | Inline::GetOr | Inline::HasKey);
+        if !key.seen.within(SMALL_KEYS) || !(reads || changes && self.make_exclusive(map, word)?) {
+            return Ok(None);
+        }
+        let key =
+            self.require(key.value, if word == Inline::Restore { Tag::Integer.into() } else { SMALL_KEYS })?;
+        let position = if word == Inline::Restore { key } else { self.locate(map, key) };
+        let found = Test::new(Relation::Less, position.bits, Val::NONE.bits).not();
+        if word == Inline::HasKey {
+            return Ok(Some(Outcome { results: vec![map, self.boolean(found)], stored: 0 }));
+        } else if word != Inline::Restore && self.decide(found) != Some(true) {
+            self.expect(found)?;
+        }
+        let entry_size = 2 * layout::VALUE;
+        let (address, offset) = match self.known_word(position.bits) {
+            Some(position) => (map.bits, position as i32 * entry_size),
+            None => {
+                let shift = self.constant(entry_size.ilog2().into());
+                let distance = self.integer(IntegerOp::ShiftLeft, [position.bits, shift], ANY_INTEGER).bits;
+                (
+                    self.integer(IntegerOp::Arithmetic(Arithmetic::Add), [map.bits, distance], ANY_INTEGER)
+                        .bits,
+                    0,
+                )
+            }
+        };
+        let cell = Cell { address, offset: offset + layout::ENTRIES + layout::VALUE, bare: None };
+        Ok(Some(if reads {
+            self.fetch_cell(cell, map.lend(), false).into()
+        } else {
+            self.change_cell(word, cell, map, position, &values)
+        }))
+    }
+
+    /// Takes an entry out of a container or puts one in, once nothing but the entry's type can fail.
+    fn change_cell(
+        &mut self,
+        word: Inline,
+        cell: Cell,
+        container: Val,
+        position: Val,
+        operands: &[Val],
+    ) -> Outcome {
+        if matches!(word, Inline::Lift | Inline::LiftOr) {
+            let entry = self.fetch_cell(cell, Hold::Owned, false);
+            if entry.hold == Hold::Owned {
+                let vacant = self.constant(Tag::Vacant as u64);
+                self.store(Width::Word, Region::Items, cell.address, cell.offset, vacant);
+            }
+            return Outcome { results: vec![container, position, entry], stored: 0 };
+        }
+        // What `lift` has left behind holds no count.
+        if cell.bare.is_none() && word != Inline::Restore {
+            let replaced = self.load_value(cell.address, cell.offset, Hold::Owned);
+            self.count(Kind::Release, replaced);
+        }
+        self.store_cell(cell, operands[2]);
+        Outcome { results: vec![container], stored: 0b100 }
+    }
+
+    /// Goes on only if the container can change in place. False if other places are known to hold it.
+    fn make_exclusive(&mut self, container: Val, word: Inline) -> Step<bool> {
+        if container.hold != Hold::Owned || self.state.holders(container.id) > 1 {
+            return Ok(false);
+        }
+        // A container that `lift` has put aside is out of everyone's reach, and `Append` has a test of its own.
+        if word != Inline::Restore && (word != Inline::Append || self.detours.is_some()) {
+            let (count, one) = (self.load(Region::Count, container.bits, layout::COUNT), self.constant(1));
+            self.expect(Test::new(Relation::Equal, count, one))?;
+        }
+        self.free_borrowers(container);
+        Ok(true)
+    }
+
+    /// The position of a small key in a Map, or −1.
+    fn locate(&mut self, map: Val, key: Val) -> Val {
+        let words = self.words(key);
+        let of_this_map = || self.state.fields.iter().filter(|field| field.0 == map.id);
+        if let Some(&(.., position)) = of_this_map().find(|field| field.1 == words) {
+            return self.literal(position.into());
+        }
+        let Some(position) = self.site(0).and_then(|site| site.position()) else {
+            let position = self.runtime(Runtime::Find, &[map.bits, words[0], words[1]]);
+            return self.value(None, position, Fact::integer((-1, LONGEST)));
+        };
+        let known_to_exist = of_this_map().any(|field| field.2 > position);
+        let exit = self.snapshot(Reason::Guard);
+        self.push_op(Kind::Field { position, known_to_exist }, &[map.bits, words[0], words[1]], &[], &[exit]);
+        self.state.fields.push((map.id, words, position));
+        self.literal(position.into())
+    }
+
+    /// The item at a position, which is checked.
+    fn item(&mut self, list: Val, position: Val) -> Option<Cell> {
+        let tag = storage(list).filter(|_| position.fact.is(Tag::Integer))?;
+        let address =
+            self.attempt(Kind::Item { shift: shift(tag) }, &[list.bits, position.bits], Register::Word);
+        Some(Cell { address, offset: 0, bare: tag.item() })
+    }
+
+    fn append(&mut self, list: Val, item: Val) -> Step<Option<Outcome>> {
+        let is_new = list.fact.is(Tag::Empty);
+        // An item that may be stored bare must not decide for a new List that none will be.
+        let bare = Tags::of(&[Tag::Bool, Tag::Integer, Tag::Float]);
+        let first = item.fact.tag().map(Tag::list).or_else(|| {
+            (!Tags(item.fact.tags.0 & self.seen(false, 0).0).within(bare)).then_some(Tag::Values)
+        });
+        let Some(tag) = (if is_new { first } else { storage(list) }).filter(|&tag| admits(tag, item)) else {
+            return Ok(None);
+        };
+        if !is_new && !self.make_exclusive(list, Inline::Append)? {
+            return Ok(None);
+        }
+        let (head, exit) = (self.constant(tag as u64), self.snapshot(Reason::Guard));
+        let ((longer, registers), address) =
+            (self.fresh(Fact::of(tag), false), self.register(Register::Word));
+        self.push_op(
+            Kind::Append { shift: shift(tag) },
+            &[list.bits, head],
+            &[registers[0], address],
+            &[exit],
+        );
+        self.store_cell(Cell { address, offset: 0, bare: tag.item() }, item);
+        Ok(Some(Outcome { results: vec![longer], stored: if is_new { 0b10 } else { 0b11 } }))
+    }
+
+    /// Pops so many values, and pushes them as a List.
+    pub(super) fn list_literal(&mut self, length: usize) -> Step {
+        self.need(false, length)?;
+        let items: Vec<_> = (0..length).rev().map(|depth| self.state.peek(false, depth)).collect();
+        let list = self.fill_list(&items)?;
+        for _ in 0..length {
+            let item = self.pop(false);
+            self.give(item);
+        }
+        self.state.piles[0].values.push(list);
+        Ok(())
+    }
+
+    /// A new List of these items, for each of which the caller gives it a count.
+    fn fill_list(&mut self, items: &[Val]) -> Step<Val> {
+        let common = items.iter().map(|item| item.fact).reduce(Fact::join).and_then(Fact::tag);
+        let tag = common.map_or(Tag::Values, Tag::list);
+        let [head, length] = [tag as u64, items.len() as u64].map(|word| self.constant(word));
+        let list = self.allocate(Runtime::NewList, [head, length], Fact::of(tag))?;
+        self.store(Width::Word, Region::Shape, list.bits, layout::LEN, length);
+        for (index, &item) in (0..).zip(items) {
+            self.store_cell(
+                Cell { address: list.bits, offset: layout::ITEMS + (index << shift(tag)), bare: tag.item() },
+                item,
+            );
+        }
+        Ok(list)
+    }
+
+    pub(super) fn allocate(&mut self, function: Runtime, inputs: [Reg; 2], fact: Fact) -> Step<Val> {
+        let block = self.runtime(function, &inputs);
+        let made = self.nonzero(block);
+        self.guard(made)?;
+        // The exit of that guard does not know of the block.
+        self.state.checkpoint = None;
+        Ok(self.value(None, block, fact))
+    }
+
+    fn store(&mut self, width: Width, region: Region, address: Reg, offset: i32, word: Reg) {
+        self.push_op(Kind::Store(width, region, offset), &[address, word], &[], &[]);
+    }
+
+    pub(super) fn store_value(&mut self, address: Reg, offset: i32, [head, bits]: [Reg; 2]) {
+        self.store(Width::Word, Region::Items, address, offset, head);
+        self.store(Width::Word, Region::Items, address, offset + layout::BITS, bits);
+    }
+
+    fn store_cell(&mut self, Cell { address, offset, bare }: Cell, value: Val) {
+        let words = self.words(value);
+        match bare {
+            Some(tag) => self.store(
+                if tag == Tag::Bool { Width::Byte } else { Width::Word },
+                Region::Items,
+                address,
+                offset,
+                value.bits,
+            ),
+            None => self.store_value(address, offset, words),
+        }
+    }
+
+    fn fetch_cell(&mut self, Cell { address, offset, bare }: Cell, hold: Hold, to_bench: bool) -> Val {
+        let Some(tag) = bare else { return self.read(address, offset, hold, to_bench) };
+        let (value, registers) = self.fresh(Fact::of(tag), false);
+        let width = if tag == Tag::Bool { Width::Byte } else { Width::Word };
+        self.push_op(Kind::Load(width, Region::Items, offset), &[address], &registers, &[]);
+        value
+    }
+
+    /// The value at an address, guarded to have the one tag that the next instruction has seen, if any.
+    pub(super) fn read(&mut self, address: Reg, offset: i32, hold: Hold, to_bench: bool) -> Val {
+        let seen = self.site(1).map_or(Tags::ANY, |site| site.seen(to_bench, 0));
+        let Some(tag) = Self::likely(seen).filter(|&tag| seen == tag.into()) else {
+            return self.load_value(address, offset, hold);
+        };
+        let ((value, registers), head) = (self.fresh(Fact::of(tag), false), self.constant(tag as u64));
+        let exit = self.snapshot(Reason::Guard);
+        self.push_op(Kind::Read(offset), &[address, head], &registers, &[exit]);
+        if value.hold == Hold::Owned { Val { hold, ..value } } else { value }
+    }
+
+    pub(super) fn load_value(&mut self, address: Reg, offset: i32, hold: Hold) -> Val {
+        let [head, bits] =
+            [offset, offset + layout::BITS].map(|offset| self.load(Region::Items, address, offset));
+        Val { hold, ..self.value(Some(head), bits, Fact::among(Tags::ANY)) }
+    }
+}

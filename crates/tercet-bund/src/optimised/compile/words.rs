@@ -1,0 +1,180 @@
+//! Built-in words: a fast path where one fits the types, and otherwise a call.
+
+use super::state::{Fact, Hold, Val};
+use super::{Compiler, Step};
+use crate::optimised::exit::Reason;
+use crate::optimised::ir::Kind;
+use crate::plain::NO_BLOCKS;
+use crate::value::{Binding, Tag, Tags, Value, View};
+use crate::vm::Callee;
+use crate::words::{Action, Entry, Inline};
+
+/// What a fast path has done: its results, and which operands it has stored, one bit each.
+pub struct Outcome {
+    pub results: Vec<Val>,
+    pub stored: u8,
+}
+
+impl From<Val> for Outcome {
+    fn from(result: Val) -> Self {
+        Self { results: vec![result], stored: 0 }
+    }
+}
+
+/// An operand, which stays in its place until the word can no longer exit.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub value: Val,
+    /// The tags that it can have and has been seen with.
+    pub seen: Tags,
+}
+
+/// Where each of a word's `count` deepest operands is: on the workbench or not, and at what depth.
+fn places(entry: &Entry, count: usize) -> impl DoubleEndedIterator<Item = (bool, usize)> + ExactSizeIterator {
+    (0..count).map(move |operand| {
+        let bench = entry.takes_from_bench(operand);
+        (bench, (operand + 1..count).filter(|&above| entry.takes_from_bench(above) == bench).count())
+    })
+}
+
+impl Compiler<'_> {
+    fn operands(&mut self, entry: &Entry, count: usize) -> Step<Vec<Operand>> {
+        let [on_stack, on_bench] = entry.depths(count);
+        self.need(false, on_stack)?;
+        self.need(true, on_bench)?;
+        let operand = |(bench, depth)| {
+            let value = self.state.peek(bench, depth);
+            let seen = Tags(value.fact.tags.0 & self.seen(bench, depth).0 & !Tags::from(Tag::Vacant).0);
+            Operand { value, seen: if seen == Tags::default() { value.fact.tags } else { seen } }
+        };
+        Ok(places(entry, count).map(operand).collect())
+    }
+
+    pub(super) fn check_operands(&mut self, entry: &Entry, first_block: u32) -> Step {
+        let count = entry.word.takes.len() - if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
+        self.operands(entry, count)?;
+        for ((bench, depth), accepts) in places(entry, count).zip(entry.word.takes) {
+            self.require(self.state.peek(bench, depth), accepts.tags)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn builtin(&mut self, entry: &'static Entry) -> Step {
+        if let Action::Expand(_) = entry.word.action {
+            let routine = self.vm.routine(entry.id).map_err(|_| self.exit(Reason::Unsupported))?;
+            return self.run_pinned(&routine, None);
+        }
+        let operands = self.operands(entry, entry.word.takes.len())?;
+        match entry.word.inline {
+            Some(Inline::Execute) => self.execute(entry, operands[0]),
+            Some(Inline::Done) => self.done(entry),
+            Some(inline @ (Inline::ToBench | Inline::FromBench)) => {
+                let from_bench = inline == Inline::FromBench;
+                self.need(from_bench, 1)?;
+                let value = self.pop(from_bench);
+                self.state.piles[usize::from(!from_bench)].values.push(value);
+                self.commit();
+                Ok(())
+            }
+            Some(inline) => self.inline(entry, inline, &operands),
+            None => self.call_word(entry),
+        }
+    }
+
+    fn inline(&mut self, entry: &'static Entry, inline: Inline, operands: &[Operand]) -> Step {
+        self.detours = self.site(0).is_none_or(|site| site.slow.get()).then(Vec::new);
+        let outcome = match inline {
+            Inline::Shuffle(order) => Ok(Some(Outcome {
+                results: order.iter().map(|&from| operands[from].value).collect(),
+                stored: 0,
+            })),
+            Inline::Constant => {
+                let mut slots = [const { Value::VACANT }; 4];
+                Ok(entry
+                    .call(&mut self.vm, &mut slots)
+                    .ok()
+                    .map(|()| self.constant_of(&slots[0], Hold::Free).into()))
+            }
+            _ => self.on_numbers(inline, operands).and_then(|result| match result {
+                Some(result) => Ok(Some(result.into())),
+                None => self.on_containers(entry, inline, operands),
+            }),
+        };
+        let detours = self.detours.take().unwrap_or_default();
+        let fast = outcome.and_then(|outcome| match outcome {
+            Some(outcome) => self.finish(entry, outcome),
+            None => self.call_word(entry),
+        });
+        if detours.is_empty() {
+            return fast;
+        }
+        let mut paths = Vec::from_iter(fast.is_ok().then(|| self.suspend()));
+        if self.merge(detours).is_ok() {
+            self.function.blocks[self.block].cold = true;
+            paths.extend(self.call_word(entry).is_ok().then(|| self.suspend()));
+        }
+        self.merge(paths)
+    }
+
+    /// Replaces a word's operands by the results of its fast path.
+    fn finish(&mut self, entry: &Entry, outcome: Outcome) -> Step {
+        self.state.hand = outcome.results;
+        for operand in (0..entry.word.takes.len()).rev() {
+            let value = self.pop(entry.takes_from_bench(operand));
+            if outcome.stored >> operand & 1 == 0 {
+                self.discard(value);
+            } else {
+                self.give(value);
+            }
+        }
+        for (index, result) in std::mem::take(&mut self.state.hand).into_iter().enumerate() {
+            self.state.piles[usize::from(entry.gives_to_bench(index))].values.push(result);
+        }
+        self.commit();
+        Ok(())
+    }
+
+    fn call_word(&mut self, entry: &'static Entry) -> Step {
+        let count = entry.word.takes.len();
+        if entry.word.open {
+            self.flush_all(entry.depths(count))?;
+        }
+        let mut inputs = vec![self.constant(std::ptr::from_ref(entry).expose_provenance() as u64)];
+        for operand in (0..count).rev() {
+            let value = self.pop(entry.takes_from_bench(operand));
+            inputs.splice(1..1, self.give(value));
+        }
+        let results = entry.word.gives.iter().enumerate();
+        let results: Vec<_> =
+            results.map(|(index, &tags)| (Fact::among(tags), entry.gives_to_bench(index))).collect();
+        self.call_out(|cost| Kind::Word { cost }, &inputs, &results, Reason::Signal);
+        Ok(())
+    }
+
+    fn execute(&mut self, entry: &'static Entry, operand: Operand) -> Step {
+        let bench = entry.takes_from_bench(0);
+        if operand.seen == Tag::Lambda.into() {
+            return self.run_top(bench);
+        }
+        // Both words that execute values call what a Ptr names. A long name would cost fuel.
+        if let Some(View::Ptr(name)) = self.known_value(operand.value).as_deref().map(|value| value.view())
+            && name.binding() == Binding::Late
+            && name.text().as_ref().tag() == Tag::Short
+            && let Some(Callee::Lambda(lambda)) = self.vm.dictionary.assume(name.text())
+        {
+            return self.run_pinned(&lambda, Some(bench));
+        }
+        self.call_word(entry)
+    }
+
+    fn done(&mut self, entry: &'static Entry) -> Step {
+        let newest = self.state.delayed.last().copied().filter(|_| !self.state.runs_delayed);
+        let Some(name) = newest.and_then(|(name, _)| self.known_value(name)) else {
+            return self.call_word(entry);
+        };
+        let View::Text(name) = name.view() else { return self.call_word(entry) };
+        self.state.runs_delayed = true;
+        self.state.cost += crate::meter::text_cost(name.len()) as u32;
+        self.call_named(name)
+    }
+}

@@ -1,0 +1,159 @@
+//! The way back: each exit says how to write the plain state from registers.
+
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+
+use super::Profile;
+use super::ir::{ExitId, Reg};
+use crate::meter;
+use crate::plain::{Pc, Slot};
+use crate::signal::Result;
+use crate::term::At;
+use crate::value::{Lambda, Text, Value};
+use crate::vm::{Delayed, State};
+use crate::words::declare::Operand;
+
+#[derive(Clone)]
+pub enum Reason {
+    /// A guess was wrong, or a term is about to fault.
+    Guard,
+    /// This code had never run when the unit was compiled.
+    Unreached,
+    /// A value that was wanted ahead of need is not there.
+    Prefetch(Rc<Profile>),
+    Fuel,
+    Depth,
+    /// A word gave a signal.
+    Signal,
+    /// A callee exited, so its caller does too.
+    Unwind,
+    /// Only plain form can run this term.
+    Unsupported,
+    /// The word or loop has ended.
+    Finished,
+}
+
+/// One word of a value.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Constant(u64),
+    /// The index among the exit's registers.
+    Spilled(usize),
+}
+
+/// The head and the bits of a value.
+pub type Pair = [Source; 2];
+
+pub struct FrameImage {
+    pub lambda: Pair,
+    pub pc: Pc,
+    pub delayed_at: At,
+    pub locals: Vec<(Slot, Pair)>,
+}
+
+/// The plain state of one function's frames at one point.
+pub struct Exit {
+    pub(super) reason: Reason,
+    /// Outermost first.
+    pub(super) frames: Vec<FrameImage>,
+    /// What lies on top of the real stack and workbench.
+    pub(super) piles: [Vec<Pair>; 2],
+    pub(super) delayed: Vec<(Pair, At)>,
+    /// The counts that the function holds, however many places hold each value.
+    pub(super) owned: Vec<Pair>,
+    /// Fuel for terms that have run and are not yet paid for.
+    pub(super) owed: u32,
+    pub(super) registers: Vec<Reg>,
+    pub(super) earliest: ExitId,
+}
+
+impl Exit {
+    /// What must be in the context's spill area when [`Context::leave`](super::runtime::Context::leave) is called.
+    pub fn registers(&self) -> &[Reg] {
+        &self.registers
+    }
+
+    /// An exit that will do as well, since nothing has changed since. Sharing it saves code.
+    pub fn earliest(&self) -> ExitId {
+        self.earliest
+    }
+}
+
+/// An exit that was taken, with the contents of its registers.
+struct Taken<'a>(&'a Exit, &'a [u64]);
+
+impl Taken<'_> {
+    fn borrow(&self, pair: Pair) -> ManuallyDrop<Value> {
+        let [head, bits] = pair.map(|source| match source {
+            Source::Constant(word) => word,
+            Source::Spilled(index) => self.1[index],
+        });
+        // SAFETY: the compiler lists only live values, and no count is given up before all are copied.
+        ManuallyDrop::new(unsafe { Value::from_words(head, bits) })
+    }
+
+    fn copy(&self, pair: Pair) -> Value {
+        Value::clone(&self.borrow(pair))
+    }
+}
+
+/// The exits in a record of [`Context::leave`](super::runtime::Context::leave), outermost first.
+fn taken<'a>(exits: &'a [Exit], mut record: &'a [u64]) -> impl Iterator<Item = Taken<'a>> {
+    std::iter::from_fn(move || {
+        let (&exit, rest) = record.split_last()?;
+        let (exit, registers) = (&exits[exit as usize], exits[exit as usize].registers.len());
+        record = &rest[..rest.len() - registers];
+        Some(Taken(exit, &rest[record.len()..]))
+    })
+}
+
+/// Why each function in a record exited, outermost first.
+pub fn reasons<'a>(exits: &'a [Exit], record: &'a [u64]) -> impl Iterator<Item = &'a Reason> {
+    taken(exits, record).map(|taken| &taken.0.reason)
+}
+
+impl State {
+    /// Writes back the frames of every function that exited.
+    pub(super) fn restore(&mut self, exits: &[Exit], record: &[u64]) -> Result {
+        let written = beyond_the_cap(|| {
+            taken(exits, record)
+                .enumerate()
+                .try_for_each(|(depth, taken)| self.write_back(&taken, depth == 0))
+        });
+        for taken in taken(exits, record) {
+            taken.0.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
+        }
+        written
+    }
+
+    fn write_back(&mut self, taken: &Taken<'_>, is_entry: bool) -> Result {
+        for (depth, image) in taken.0.frames.iter().enumerate() {
+            if depth > 0 || !is_entry {
+                self.enter(Lambda::accept(taken.copy(image.lambda))?)?;
+            }
+            let Some(frame) = self.frames.last_mut() else { continue };
+            (frame.pc, frame.delayed_at) = (image.pc, image.delayed_at);
+            for &(slot, value) in &image.locals {
+                self.locals[frame.base + slot as usize] = taken.copy(value);
+            }
+        }
+        for (bench, values) in [false, true].into_iter().zip(&taken.0.piles) {
+            values.iter().try_for_each(|&value| self.world.pile(bench).push(taken.copy(value)))?;
+        }
+        let mut delayed = taken.0.delayed.iter();
+        delayed.try_for_each(|&(name, at)| {
+            self.world.calls.push(Delayed { name: Text::accept(taken.copy(name))?, at })
+        })
+    }
+}
+
+/// Does what must not be left half done, and only then fails if it has passed the memory cap.
+pub fn beyond_the_cap(action: impl FnOnce() -> Result) -> Result {
+    /// More than the frames and values of the deepest exit.
+    const SLACK: u64 = 64 << 20;
+    let cap = meter::get().memory.cap;
+    meter::set_cap(cap.saturating_add(SLACK));
+    let done = action();
+    meter::set_cap(cap);
+    done.and_then(|()| if meter::get().memory.held > cap { meter::hold(1) } else { Ok(()) })
+}

@@ -1,0 +1,278 @@
+//! Register form: typed, in single assignment, and unable to fault.
+//!
+//! A register is one untagged word. A value whose tag is known needs one register and any other value two.
+//! Whatever an operation cannot do, it leaves to plain form through an [`Exit`].
+
+use super::exit::Exit;
+use super::runtime::Runtime;
+
+/// The index of a [`Register`] in its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg(pub u32);
+
+/// The index of a [`Block`] in its function.
+pub type BlockId = usize;
+
+/// The index of an [`Exit`] in its unit.
+pub type ExitId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Register {
+    Word,
+    /// A word that is best kept where the processor has its Floats.
+    Float,
+    Constant(u64),
+}
+
+/// The code for one hot word or loop.
+#[derive(Default)]
+pub struct Unit {
+    /// The first is the one to enter. It takes its parameters from the context's spill area and never returns.
+    pub functions: Vec<Function>,
+    pub exits: Vec<Exit>,
+    /// The most fuel that any path uses between two checks. With less than this left, the code exits.
+    pub margin: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Function {
+    pub registers: Vec<Register>,
+    /// The first is the entry, and its parameters are the function's.
+    pub blocks: Vec<Block>,
+    /// The blocks in the order of the source, in which a register is written before it is read.
+    pub order: Vec<BlockId>,
+    pub results: Vec<Register>,
+}
+
+#[derive(Debug, Default)]
+pub struct Block {
+    pub parameters: Vec<Reg>,
+    pub ops: Vec<Op>,
+    pub end: End,
+    /// Whether it is seldom run.
+    pub cold: bool,
+}
+
+#[derive(Debug)]
+pub enum End {
+    Jump(BlockId, Vec<Reg>),
+    /// To the first block if the test holds, else to the second. Neither has parameters.
+    Branch(Test, [BlockId; 2]),
+    Exit(ExitId),
+    Return(Vec<Reg>),
+}
+
+impl Default for End {
+    fn default() -> Self {
+        Self::Return(Vec::new())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Test {
+    pub relation: Relation,
+    pub operands: [Reg; 2],
+    pub negated: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equal,
+    Less,
+    FloatEqual,
+    FloatLess,
+    FloatAtMost,
+    /// The low byte of the first is the number of a bit that is set in the second.
+    TagIn,
+}
+
+#[derive(Debug)]
+pub struct Op {
+    pub kind: Kind,
+    pub inputs: Vec<Reg>,
+    pub outputs: Vec<Reg>,
+    /// Where it goes if it cannot be done, in which case it has changed nothing. A call has two.
+    pub exits: Vec<ExitId>,
+}
+
+/// Inputs `a b c`, and what comes out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// `a ∘ b` modulo 2⁶⁴. A divisor is positive, and a count of bits below 64.
+    Integer(IntegerOp),
+    /// `a ∘ b`. Exits on overflow, and on a divisor of 0 or −1.
+    Checked(Arithmetic),
+    /// `a ∘ b`, but for the remainder.
+    Float(Arithmetic),
+    Unary(UnaryOp),
+    /// 1 if `a` and `b` are so related (or, if negated, are not), else 0.
+    Test(Relation, bool),
+    /// Exits unless `a` and `b` are so related (or, if negated, are not).
+    Guard(Relation, bool),
+    /// `b` if `a` is not 0, else `c`.
+    Select,
+    /// What lies at `a + offset`.
+    Load(Width, Region, i32),
+    /// Writes `b` at `a + offset`.
+    Store(Width, Region, i32),
+    /// The bits of the value at `a + offset`. Exits unless its head is `b`.
+    Read(i32),
+    /// The address of item `b`, from 1, of the List `a`, whose items have `1 << shift` bytes. Exits if none.
+    Item {
+        shift: u8,
+    },
+    /// Exits unless the Map `a` has the key `b c` at this position.
+    Field {
+        position: u32,
+        known_to_exist: bool,
+    },
+    /// Makes the List `a`, tagged `b`, one item longer. Gives the List, which may have moved, and the address of
+    /// that item. Exits if the List is shared or memory is short.
+    Append {
+        shift: u8,
+    },
+    /// Adds a count to the value `a b`. With `true`, it is known to have a block.
+    Retain(bool),
+    /// Gives up a count of the value `a b`, likewise.
+    Release(bool),
+    /// Calls a function of the runtime with `a b c`.
+    Runtime(Runtime),
+    /// Spends fuel, then calls the word whose entry is at `a` on the values in the other inputs.
+    /// The first exit is for a signal, the second, which sees the outputs, for too little fuel afterwards.
+    Word {
+        cost: u32,
+    },
+    /// Spends fuel, then calls a function of this unit. Its exits are those of `Word`: the first is taken when
+    /// the callee has exited.
+    Call {
+        function: usize,
+        cost: u32,
+    },
+    Spend(u32),
+    /// Exits if there is less fuel than the unit's margin.
+    CheckFuel,
+    /// Exits if calls have used up their share of the host's stack.
+    CheckDepth,
+}
+
+pub use crate::words::Arithmetic;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntegerOp {
+    Arithmetic(Arithmetic),
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    Minimum,
+    Maximum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Negate,
+    Absolute,
+    SquareRoot,
+    Floor,
+    Ceiling,
+    /// From an Integer.
+    ToFloat,
+    /// From a Float that fits.
+    Truncate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    Byte,
+    Word,
+}
+
+/// A part of blocks. A store to one changes no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Region {
+    Count,
+    /// The rest of a header, and the keys of a Map.
+    Shape,
+    Items,
+}
+
+impl Kind {
+    /// Whether running it twice, or not at all, makes no difference beyond its outputs and exits.
+    pub fn is_pure(self) -> bool {
+        !matches!(
+            self,
+            Self::Store(..)
+                | Self::Append { .. }
+                | Self::Retain(_)
+                | Self::Release(_)
+                | Self::Word { .. }
+                | Self::Call { .. }
+                | Self::Spend(_)
+        ) && !matches!(self, Self::Runtime(function) if function != Runtime::Find)
+    }
+}
+
+impl End {
+    /// The registers that it reads, but for the arguments of a jump.
+    pub fn inputs<'a>(&'a self, exits: &'a [Exit]) -> &'a [Reg] {
+        match self {
+            Self::Jump(..) => &[],
+            Self::Branch(test, _) => &test.operands,
+            Self::Exit(exit) => exits[*exit].registers(),
+            Self::Return(results) => results,
+        }
+    }
+}
+
+impl Op {
+    /// The registers that it reads, with those of its exits.
+    pub fn reads<'a>(&'a self, exits: &'a [Exit]) -> impl Iterator<Item = Reg> + 'a {
+        self.inputs.iter().chain(self.exits.iter().flat_map(|&exit| exits[exit].registers())).copied()
+    }
+
+    fn is_needed(&self, live: &[bool]) -> bool {
+        !self.kind.is_pure()
+            || !self.exits.is_empty()
+            || self.outputs.iter().any(|output| live[output.0 as usize])
+    }
+}
+
+impl Function {
+    /// Removes the operations and block parameters whose results nothing needs.
+    pub fn remove_dead_code(&mut self, exits: &[Exit]) {
+        let mut live = vec![false; self.registers.len()];
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            let mut mark = |live: &mut [bool], register: Reg| {
+                changed |= !std::mem::replace(&mut live[register.0 as usize], true)
+            };
+            for block in self.order.iter().rev().map(|&block| &self.blocks[block]) {
+                block.end.inputs(exits).iter().for_each(|&input| mark(&mut live, input));
+                if let End::Jump(target, arguments) = &block.end {
+                    for (parameter, &argument) in self.blocks[*target].parameters.iter().zip(arguments) {
+                        if live[parameter.0 as usize] {
+                            mark(&mut live, argument);
+                        }
+                    }
+                }
+                for op in block.ops.iter().rev() {
+                    if op.is_needed(&live) {
+                        op.reads(exits).for_each(|input| mark(&mut live, input));
+                    }
+                }
+            }
+        }
+        let is_live = |register: &Reg| live[register.0 as usize];
+        let kept: Vec<Vec<_>> =
+            self.blocks.iter().map(|block| block.parameters.iter().map(is_live).collect()).collect();
+        for (id, block) in self.blocks.iter_mut().enumerate() {
+            block.ops.retain(|op| op.is_needed(&live));
+            block.parameters.retain(|parameter| id == 0 || is_live(parameter));
+            if let End::Jump(target, arguments) = &mut block.end {
+                let mut kept = kept[*target].iter();
+                arguments.retain(|_| kept.next() == Some(&true));
+            }
+        }
+    }
+}

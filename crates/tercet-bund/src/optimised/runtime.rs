@@ -1,0 +1,213 @@
+//! What optimised code calls, whether it is interpreted or native.
+
+use std::any::Any;
+use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::exit::{Exit, beyond_the_cap};
+use crate::meter;
+use crate::signal::Signal;
+use crate::term::At;
+use crate::value::{Key, Lambda, List, Map, Tag, Tags, Text, Value};
+use crate::vm::{Delayed, Run};
+use crate::words::{Entry, Slots};
+
+/// What a call gives in place of its fuel once an exit has begun. The meter then has the true figure.
+pub const EXITED: i64 = i64::MIN;
+
+/// The most words that a unit's entry or one exit can pass.
+pub const SPILL_WORDS: usize = 512;
+
+/// All that one run of optimised code can reach.
+#[repr(C)]
+pub struct Context {
+    pub(super) stack_limit: usize,
+    pub(super) slots: [[u64; 2]; 4],
+    run: *mut Run<'static>,
+    exits: *const [Exit],
+    pub(super) signal: Option<Signal>,
+    pub(super) panic: Option<Box<dyn Any + Send>>,
+    /// For each function that has exited, innermost first: its registers, and then the number of its exit.
+    pub(super) record: Vec<u64>,
+    pub(super) spill: [MaybeUninit<u64>; SPILL_WORDS],
+}
+
+/// A function that takes the context and three words, and gives one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Runtime {
+    /// Pushes the value `a b` on the stack, or if `c` on the workbench. Gives 0 if memory is now short.
+    Push,
+    /// Pops the stack, or if `a` the workbench, and gives the address of the value; 0 if there is none.
+    Pull,
+    /// Puts the name `a b`, from the place `c`, on the call stack. Gives 0 if memory is now short.
+    Delay,
+    /// An empty List tagged `a`, with room for `b` items; 0 if memory is short.
+    NewList,
+    /// A closure of the same code as the Lambda `a`, with `b` vacant captures; 0 if memory is short.
+    NewClosure,
+    /// The List `a`, tagged `b`, with room for one more item; 0 if it must be copied or memory is short.
+    Grow,
+    /// The position of the key `b c` in the Map `a`, or −1.
+    Find,
+    /// Frees the value `a b`, whose count is 1.
+    Free,
+}
+
+pub type RuntimeFn = unsafe extern "C" fn(&mut Context, u64, u64, u64) -> u64;
+
+impl Runtime {
+    #[inline]
+    pub fn function(self) -> RuntimeFn {
+        match self {
+            Self::Push => push,
+            Self::Pull => pull,
+            Self::Delay => delay,
+            Self::NewList => new_list,
+            Self::NewClosure => new_closure,
+            Self::Grow => grow,
+            Self::Find => find,
+            Self::Free => free,
+        }
+    }
+}
+
+impl Context {
+    /// The offset of the lowest address that the stack pointer may have when a function starts.
+    pub const STACK_LIMIT: i32 = offset_of!(Self, stack_limit) as i32;
+    /// The offset of a word's operands and results.
+    pub const SLOTS: i32 = offset_of!(Self, slots) as i32;
+    /// The offset of the entry's parameters and an exit's registers.
+    pub const SPILL: i32 = offset_of!(Self, spill) as i32;
+
+    /// How much of the host's stack the calls of optimised code may use, less room for a last large frame.
+    const STACK_SHARE: usize = 48 << 10;
+
+    /// Nothing else may use `run` until the code has exited.
+    #[inline]
+    pub(super) fn new(run: &mut Run<'_>, exits: &[Exit], record: Vec<u64>) -> Self {
+        Self {
+            stack_limit: std::ptr::from_ref(&exits).addr().saturating_sub(Self::STACK_SHARE),
+            slots: [[0; 2]; 4],
+            run: std::ptr::from_mut(run).cast(),
+            exits,
+            signal: None,
+            panic: None,
+            record,
+            spill: [MaybeUninit::uninit(); SPILL_WORDS],
+        }
+    }
+
+    #[inline]
+    pub(super) fn run(&mut self) -> &mut Run<'static> {
+        // SAFETY: whoever made this context lent it the machine, and no reference outlives a call.
+        unsafe { &mut *self.run }
+    }
+
+    /// Records that a function takes an exit, with `fuel` left or [`EXITED`]. It must then return `EXITED`.
+    ///
+    /// # Safety
+    ///
+    /// The exit's registers must be in the spill area.
+    pub unsafe extern "C" fn leave(&mut self, exit: usize, fuel: i64) {
+        // SAFETY: the unit outlives its run, and the caller has written the registers.
+        let (owed, registers) = unsafe {
+            let exit = &(*self.exits)[exit];
+            (exit.owed, self.spill[..exit.registers.len()].assume_init_ref())
+        };
+        self.record.extend_from_slice(registers);
+        self.record.push(exit as u64);
+        if fuel != EXITED {
+            meter::set_slice(fuel - i64::from(owed));
+        }
+    }
+
+    /// Calls a built-in word, and gives the fuel that is left, or [`EXITED`] if it gave a signal.
+    ///
+    /// # Safety
+    ///
+    /// The slots must start with the word's operands, each with a count to give away.
+    #[inline]
+    pub unsafe extern "C" fn call_word(&mut self, entry: *const (), fuel: i64) -> i64 {
+        // SAFETY: the compiler took the address from the table of words.
+        let entry = unsafe { &*entry.cast::<Entry>() };
+        if entry.word.waits {
+            self.slots[entry.word.takes.len()..].fill(Value::VACANT.words());
+        }
+        meter::set_slice(fuel);
+        // SAFETY: a value is two words. A word reads only its operands, unless it waits, and drops no slot.
+        let (slots, run) = unsafe { (&mut *(&raw mut self.slots).cast::<Slots>(), &mut *self.run) };
+        match catch_unwind(AssertUnwindSafe(|| entry.call(run, slots))) {
+            Ok(Ok(())) => return meter::slice(),
+            Ok(Err(signal)) => self.signal = Some(signal),
+            Err(panic) => self.panic = Some(panic),
+        }
+        EXITED
+    }
+}
+
+/// A value that optimised code keeps alive, as the subtype that it has checked it to be.
+#[inline]
+unsafe fn lent<T: crate::value::Subtype>(head: u64, bits: u64) -> ManuallyDrop<T> {
+    // SAFETY: the caller vouches for the words and the tag, and the value is never dropped.
+    ManuallyDrop::new(unsafe { Value::from_words(head, bits).cast().unwrap_unchecked() })
+}
+
+/// The bits of a new value, whose count goes to optimised code; 0 for none.
+#[inline]
+fn hand_over(value: Option<impl Into<Value>>) -> u64 {
+    value.map_or(0, |value| ManuallyDrop::new(value.into()).words()[1])
+}
+
+fn list_tag(head: u64) -> Tag {
+    Tags(1 << head).single().unwrap_or(Tag::Values)
+}
+
+unsafe extern "C" fn push(context: &mut Context, head: u64, bits: u64, bench: u64) -> u64 {
+    let pile = context.run().world.pile(bench != 0);
+    // SAFETY: the caller gives up a count.
+    let value = unsafe { Value::from_words(head, bits) };
+    if pile.reserve(1).is_ok() { pile.push(value) } else { beyond_the_cap(|| pile.push(value)) }
+        .is_ok()
+        .into()
+}
+
+unsafe extern "C" fn pull(context: &mut Context, bench: u64, _: u64, _: u64) -> u64 {
+    let Some(value) = context.run().world.pile(bench != 0).pop() else { return 0 };
+    context.slots[0] = ManuallyDrop::new(value).words();
+    (&raw mut context.slots).expose_provenance() as u64
+}
+
+unsafe extern "C" fn delay(context: &mut Context, head: u64, bits: u64, at: u64) -> u64 {
+    // SAFETY: the caller gives up a count of a String.
+    let name = ManuallyDrop::into_inner(unsafe { lent::<Text>(head, bits) });
+    beyond_the_cap(|| context.run().world.calls.push(Delayed { name, at: at as At })).is_ok().into()
+}
+
+unsafe extern "C" fn new_list(_: &mut Context, head: u64, capacity: u64, _: u64) -> u64 {
+    hand_over(List::with_capacity(list_tag(head), capacity as usize).ok())
+}
+
+unsafe extern "C" fn new_closure(_: &mut Context, lambda: u64, captures: u64, _: u64) -> u64 {
+    // SAFETY: it is a constant of the running code.
+    let lambda = unsafe { lent::<Lambda>(Tag::Lambda as u64, lambda) };
+    hand_over(Lambda::new(lambda.code().clone(), (0..captures as usize).map(|_| Value::VACANT)).ok())
+}
+
+unsafe extern "C" fn grow(_: &mut Context, list: u64, head: u64, _: u64) -> u64 {
+    // SAFETY: the caller holds a count, which moves to the result if there is one.
+    let mut list = unsafe { lent::<List>(head, list) };
+    let grown = (list.as_ref().is_unique() || list.is_empty()) && list.make_room(list_tag(head)).is_ok();
+    hand_over(grown.then(|| ManuallyDrop::into_inner(list)))
+}
+
+unsafe extern "C" fn find(_: &mut Context, map: u64, head: u64, bits: u64) -> u64 {
+    // SAFETY: the caller has checked both tags, and keeps both values alive.
+    let (map, key) = unsafe { (lent::<Map>(Tag::Map as u64, map), lent::<Key>(head, bits)) };
+    map.position(&key).map_or(u64::MAX, |position| position as u64)
+}
+
+unsafe extern "C" fn free(_: &mut Context, head: u64, bits: u64, _: u64) -> u64 {
+    // SAFETY: the caller gives up the last count.
+    drop(unsafe { Value::from_words(head, bits) });
+    0
+}

@@ -1,0 +1,231 @@
+//! The blocks, registers and exits of one function.
+
+use std::collections::BTreeMap;
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::{
+    AliasRegionData, Block, BlockArg, InstBuilder, MemFlagsData, Type, Value, types,
+};
+use cranelift_frontend::{FunctionBuilder, Variable};
+use tercet_bund::native::{self, Context, EXITED, End, ExitId, Reg, Region, Register, Relation, Test};
+
+use super::{Module, WORD, call_rust, type_of};
+
+pub struct Lowering<'a> {
+    pub module: &'a mut Module,
+    pub builder: FunctionBuilder<'a>,
+    pub unit: &'a native::Unit,
+    pub function: &'a native::Function,
+    pub context: Value,
+    pub fuel: Variable,
+    values: Vec<Option<Value>>,
+    exits: BTreeMap<ExitId, Block>,
+}
+
+pub fn lower<'a>(
+    module: &'a mut Module,
+    unit: &'a native::Unit,
+    index: usize,
+    mut builder: FunctionBuilder<'a>,
+) -> Option<()> {
+    let (function, entry) = (&unit.functions[index], builder.create_block());
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    let arguments = builder.block_params(entry).to_vec();
+    let (fuel, values) = (builder.declare_var(WORD), vec![None; function.registers.len()]);
+    builder.def_var(fuel, arguments[1]);
+    let mut this = Lowering {
+        module,
+        builder,
+        unit,
+        function,
+        context: arguments[0],
+        fuel,
+        values,
+        exits: BTreeMap::new(),
+    };
+    for (position, &parameter) in function.blocks[0].parameters.iter().enumerate() {
+        let value = if index == 0 {
+            this.load_context(parameter, Context::SPILL + 8 * position as i32)
+        } else {
+            arguments[2 + position]
+        };
+        this.set(parameter, value);
+    }
+    let mut blocks = vec![entry; function.blocks.len()];
+    for &id in &function.order[1..] {
+        blocks[id] = if function.blocks[id].cold { this.cold_block() } else { this.builder.create_block() };
+        for &parameter in &function.blocks[id].parameters {
+            let value = this.builder.append_block_param(blocks[id], this.type_of(parameter));
+            this.set(parameter, value);
+        }
+    }
+    for &id in &function.order {
+        if id != 0 {
+            this.builder.switch_to_block(blocks[id]);
+        }
+        function.blocks[id].ops.iter().try_for_each(|op| this.op(op))?;
+        this.end(&function.blocks[id].end, &blocks);
+    }
+    this.emit_exits();
+    this.builder.seal_all_blocks();
+    this.builder.finalize(this.module.unit.isa().frontend_config());
+    Some(())
+}
+
+impl Lowering<'_> {
+    pub fn type_of(&self, register: Reg) -> Type {
+        type_of(self.function.registers[register.0 as usize])
+    }
+
+    pub fn constant(&self, register: Reg) -> Option<u64> {
+        if let Register::Constant(word) = self.function.registers[register.0 as usize] {
+            Some(word)
+        } else {
+            None
+        }
+    }
+
+    pub fn set(&mut self, register: Reg, value: Value) {
+        self.values[register.0 as usize] = Some(value);
+    }
+
+    /// A register as the type that is wanted, which a value's bits may have either of.
+    pub fn get(&mut self, register: Reg, wanted: Type) -> Value {
+        match self.constant(register) {
+            Some(word) if wanted == types::F64 => self.builder.ins().f64const(f64::from_bits(word)),
+            Some(word) => self.builder.ins().iconst(WORD, word.cast_signed()),
+            None => {
+                let value =
+                    self.values[register.0 as usize].expect("a register is written before it is read");
+                let fits = self.builder.func.dfg.value_type(value) == wanted;
+                if fits { value } else { self.builder.ins().bitcast(wanted, MemFlagsData::new(), value) }
+            }
+        }
+    }
+
+    pub fn word(&mut self, register: Reg) -> Value {
+        self.get(register, WORD)
+    }
+
+    /// How to reach a part of a block.
+    pub fn flags(&mut self, region: Region) -> MemFlagsData {
+        let data = AliasRegionData { user_id: region as u32, description: "part of a block".into() };
+        MemFlagsData::trusted().with_alias_region(Some(self.builder.func.dfg.alias_regions.insert(data)))
+    }
+
+    pub fn load_context(&mut self, register: Reg, offset: i32) -> Value {
+        let wanted = self.type_of(register);
+        self.builder.ins().load(wanted, MemFlagsData::trusted(), self.context, offset)
+    }
+
+    /// Writes registers one after another into the context.
+    pub fn store_context(&mut self, registers: &[Reg], offset: i32) {
+        for (&register, offset) in registers.iter().zip((offset..).step_by(8)) {
+            let value = self.get(register, self.type_of(register));
+            self.builder.ins().store(MemFlagsData::trusted(), value, self.context, offset);
+        }
+    }
+
+    pub fn cold_block(&mut self) -> Block {
+        let block = self.builder.create_block();
+        self.builder.set_cold_block(block);
+        block
+    }
+
+    pub fn exit(&mut self, exit: ExitId) -> Block {
+        let exit = self.unit.exits[exit].earliest();
+        self.exits.get(&exit).copied().unwrap_or_else(|| {
+            let block = self.cold_block();
+            self.exits.insert(exit, block);
+            block
+        })
+    }
+
+    /// Goes to `target` if the condition is `when`, and on in a new block otherwise.
+    pub fn leave_if(&mut self, condition: Value, when: bool, target: Block) {
+        let next = self.builder.create_block();
+        if self.builder.current_block().is_some_and(|block| self.builder.func.layout.is_cold(block)) {
+            self.builder.set_cold_block(next);
+        }
+        let (then, otherwise) = if when { (target, next) } else { (next, target) };
+        self.builder.ins().brif(condition, then, &[], otherwise, &[]);
+        self.builder.seal_block(next);
+        self.builder.switch_to_block(next);
+    }
+
+    pub fn exit_if(&mut self, condition: Value, when: bool, exit: ExitId) {
+        let exit = self.exit(exit);
+        self.leave_if(condition, when, exit);
+    }
+
+    /// Whether a relation holds, leaving its negation to the caller.
+    pub fn relate(&mut self, relation: Relation, operands: [Reg; 2]) -> Value {
+        let is_float = matches!(relation, Relation::FloatEqual | Relation::FloatLess | Relation::FloatAtMost);
+        let [a, b] = operands.map(|operand| self.get(operand, if is_float { types::F64 } else { WORD }));
+        match relation {
+            Relation::Equal => self.builder.ins().icmp(IntCC::Equal, a, b),
+            Relation::Less => self.builder.ins().icmp(IntCC::SignedLessThan, a, b),
+            Relation::FloatEqual => self.builder.ins().fcmp(FloatCC::Equal, a, b),
+            Relation::FloatLess => self.builder.ins().fcmp(FloatCC::LessThan, a, b),
+            Relation::FloatAtMost => self.builder.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+            Relation::TagIn => {
+                let shifted = self.builder.ins().ushr(b, a);
+                self.builder.ins().band_imm_u(shifted, 1)
+            }
+        }
+    }
+
+    fn end(&mut self, end: &End, blocks: &[Block]) {
+        match end {
+            End::Jump(target, arguments) => {
+                let parameters = &self.function.blocks[*target].parameters;
+                let pass =
+                    |(&argument, &parameter)| BlockArg::Value(self.get(argument, self.type_of(parameter)));
+                let arguments: Vec<_> = arguments.iter().zip(parameters).map(pass).collect();
+                self.builder.ins().jump(blocks[*target], &arguments);
+            }
+            &End::Branch(Test { relation, operands, negated }, [then, otherwise]) => {
+                let holds = self.relate(relation, operands);
+                let (then, otherwise) = if negated { (otherwise, then) } else { (then, otherwise) };
+                self.builder.ins().brif(holds, blocks[then], &[], blocks[otherwise], &[]);
+            }
+            End::Exit(exit) => {
+                let exit = self.exit(*exit);
+                self.builder.ins().jump(exit, &[]);
+            }
+            End::Return(results) => {
+                let mut values = vec![self.builder.use_var(self.fuel)];
+                values.extend(
+                    results
+                        .iter()
+                        .zip(&self.function.results)
+                        .map(|(&result, &class)| self.get(result, type_of(class))),
+                );
+                self.builder.ins().return_(&values);
+            }
+        }
+    }
+
+    /// Each exit spills its registers, and all share the call that records it.
+    fn emit_exits(&mut self) {
+        let shared = self.cold_block();
+        let number = self.builder.append_block_param(shared, WORD);
+        for (exit, block) in std::mem::take(&mut self.exits) {
+            self.builder.switch_to_block(block);
+            self.store_context(self.unit.exits[exit].registers(), Context::SPILL);
+            let number = self.builder.ins().iconst(WORD, exit as i64);
+            self.builder.ins().jump(shared, &[number.into()]);
+        }
+        self.builder.switch_to_block(shared);
+        let arguments = [self.context, number, self.builder.use_var(self.fuel)];
+        call_rust(&mut self.builder, self.module.host_convention(), Context::leave as _, &arguments, 0);
+        let exited = self.builder.ins().iconst(WORD, EXITED);
+        let returns = self.builder.func.signature.returns.clone();
+        let results: Vec<_> = returns
+            .iter()
+            .map(|result| if result.value_type == WORD { exited } else { self.builder.ins().f64const(0.0) })
+            .collect();
+        self.builder.ins().return_(&results);
+    }
+}
