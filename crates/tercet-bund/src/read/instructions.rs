@@ -183,14 +183,9 @@ fn after<'a, const N: usize>(prefix: &[u8; N], bytes: &'a [u8]) -> Option<&'a [u
 impl Objects<'_> {
     /// The end of the comment line that starts at `at`, if one does.
     fn comment(&self, at: usize) -> Option<usize> {
-        let mut before =
-            self.bytes[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
-        (self.bytes.get(at) == Some(&b'#') && before.next().is_none_or(|&byte| byte == b'\n'))
-            .then(|| self.line_end(at))
-    }
-
-    fn line_end(&self, at: usize) -> usize {
-        memchr::memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |end| at + end)
+        let mut before = self.bytes[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t'));
+        (self.bytes.get(at) == Some(&b'#') && before.next().is_none_or(|byte| matches!(byte, b'\n' | b'\r')))
+            .then(|| at + super::line_end(&self.bytes[at..]))
     }
 
     fn next(&mut self) -> std::result::Result<Option<Object>, Failure> {

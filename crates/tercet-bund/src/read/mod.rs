@@ -15,6 +15,11 @@ use crate::signal::{Kind, Result};
 use crate::term::{Complaints, Origin};
 use crate::value::{Constants, Lambda};
 
+/// Where the first line ends. A lone CR counts, or one comment would silently swallow a file saved that way.
+fn line_end(text: &[u8]) -> usize {
+    memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())
+}
+
 /// Reads and assembles a whole source text. The result is unfit to run if there are complaints.
 pub fn source(origin: &Origin, constants: &mut Constants, complaints: &mut Complaints) -> Result<Lambda> {
     let terms = parse(origin, constants, complaints)?;

@@ -2,6 +2,7 @@
 
 use tercet_core::MAX_NESTING;
 
+use super::line_end;
 use super::token::{self, is_name};
 use crate::meter::{self, Metered};
 use crate::signal::{Result, abridged};
@@ -28,7 +29,7 @@ struct Parser<'a> {
 
 pub fn parse(origin: &Origin, constants: &mut Constants, complaints: &mut Complaints) -> Result<Terms> {
     let text = origin.text();
-    let next = if text.starts_with("#!") { text.find('\n').unwrap_or(text.len()) } else { 0 };
+    let next = if text.starts_with("#!") { line_end(text.as_bytes()) } else { 0 };
     let mut parser =
         Parser { text, next, terms: Metered::default(), open: Vec::new(), constants, complaints };
     while let Some(first) = parser.skip_blanks().filter(|_| !parser.complaints.is_full()) {
@@ -54,7 +55,7 @@ impl<'a> Parser<'a> {
     fn skip_blanks(&mut self) -> Option<char> {
         let mut rest = self.rest().trim_start();
         while rest.starts_with("//") {
-            rest = rest[rest.find('\n').unwrap_or(rest.len())..].trim_start();
+            rest = rest[line_end(rest.as_bytes())..].trim_start();
         }
         self.next = self.text.len() - rest.len();
         rest.chars().next()

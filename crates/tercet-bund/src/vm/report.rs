@@ -81,7 +81,13 @@ impl State {
 
     pub(super) fn report_fault(&mut self, fault: Fault) -> Box<Diagnostic> {
         let help = fault.help.clone().or_else(|| self.advice(&fault));
-        self.report(Diagnostic { help, ..Diagnostic::error(fault.kind.name(), self.wording(&fault)) })
+        let mut diagnostic =
+            self.report(Diagnostic { help, ..Diagnostic::error(fault.kind.name(), self.wording(&fault)) });
+        if self.lines_read > 0 {
+            let text = format!("standard input had been read up to line {}", self.lines_read);
+            diagnostic.notes.push(Note { text, place: None });
+        }
+        diagnostic
     }
 
     /// Adds the place and the call chain to what ends the run.

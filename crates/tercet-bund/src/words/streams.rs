@@ -113,7 +113,7 @@ words! {
             }
             meter::poll()?;
         };
-        vm.lines_read += 1;
+        vm.lines_read += u64::from(length > 0);
         let number = vm.lines_read;
         let whole = &vm.input.buffered()[..length];
         let whole = whole.strip_prefix("\u{feff}".as_bytes()).filter(|_| number == 1).unwrap_or(whole);

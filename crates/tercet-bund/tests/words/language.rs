@@ -1,6 +1,8 @@
-use tercet_bund::Options;
+use tercet_bund::{Options, Program, Vm};
+use tercet_core::Source;
+use tercet_core::host::Capture;
 
-use crate::{check, observe};
+use crate::{check, finish, observe};
 
 #[test]
 fn terms() {
@@ -13,6 +15,7 @@ fn terms() {
         (r#""\ud83d""#, "<refused syntax>"),
         ("9223372036854775808", "<refused syntax>"),
         (".5", "<undefined>"),
+        ("// one\r1 println\r", "1"),
         ("#!/usr/bin/env tercet\n1 println// done", "1"),
         (":a : 1 [ 2 ] x ; println", "a1[ 2 :: ]F(x)"),
         ("[ ( 1 ) ]", "<refused syntax>"),
@@ -193,4 +196,16 @@ fn standard_input() {
     assert_eq!(lines("\u{feff}a\r\n\u{feff}\n\nb".as_bytes()), "1 1 0 1");
     assert_eq!(lines("\u{feff}".as_bytes()), "");
     assert_eq!(lines(b"a\n\xff\n"), "1 <value>");
+}
+
+#[test]
+fn json_instructions_in_any_spelling() {
+    let text = concat!(
+        "# one\r",
+        r#"{"type":"integer","value":1} {"type": "INTEGER", "value": 2, "value": 3, "note": [] }"#,
+        r#"[{"value": "printall", "typ\u0065": "CALL"}]"#
+    );
+    let (program, mut host) = (Program::from_json(Source::new("test", text)).unwrap(), Capture::default());
+    finish(&mut Vm::new(&program, Options::default()), &mut host).unwrap();
+    assert_eq!(host.output, b"3\n1\n");
 }

@@ -40,3 +40,10 @@ fn the_log_keeps_a_message_on_one_line_and_drops_what_is_below_its_level() {
     let log = String::from_utf8(host.errors).unwrap();
     assert_eq!(log.split_once('Z').unwrap().1, " WARN  a\\nb\n");
 }
+
+#[test]
+fn a_fault_says_how_far_the_input_was_read() {
+    let mut host = Capture { input: b"1\n{\n3\n".into(), ..Capture::default() };
+    let stop = finish(&mut Vm::new(&load("{ json.parse } stdin.lines"), Options::default()), &mut host);
+    assert_eq!(stop.unwrap_err().diagnostic().notes[0].text, "standard input had been read up to line 2");
+}
