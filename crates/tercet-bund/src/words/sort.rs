@@ -69,15 +69,32 @@ enum Class {
     ListFromText,
 }
 
-/// A number that is less for one key than for another of its class only if that key is less.
-fn summary(key: View<'_>) -> Result<Option<(Class, u64)>> {
+/// How many bytes all keys start with, if they are Strings. Paths and addresses often share more than a summary.
+fn shared_prefix(keys: &List) -> Result<usize> {
+    /// Longer prefixes are rare, and would have to be paid for.
+    const MOST: usize = 256;
+    let Some(View::Text(first)) = keys.view(0) else { return Ok(0) };
+    let mut shared = first.len().min(MOST);
+    for index in 1..keys.len() {
+        meter::tick(1)?;
+        let Some(View::Text(key)) = keys.view(index) else { return Ok(0) };
+        shared =
+            first.bytes().zip(key.bytes()).take(shared).take_while(|(left, right)| left == right).count();
+    }
+    Ok(shared)
+}
+
+/// A number that is less for one key than for another of its class only if that key is less. That of a String
+/// starts after `skipped` bytes.
+fn summary(key: View<'_>, skipped: usize) -> Result<Option<(Class, u64)>> {
     let of_float = |number: f64| {
         // Adding zero makes -0.0 the same as 0.0.
         let bits = (number + 0.0).to_bits();
         if number.is_nan() { Err(unordered()) } else { Ok(if number < 0.0 { !bits } else { bits | 1 << 63 }) }
     };
     let of_text = |text: &str| {
-        (0..8).fold(0, |sum, at| sum << 8 | text.as_bytes().get(at).map_or(0, |&byte| u64::from(byte)))
+        (skipped..skipped + 8)
+            .fold(0, |sum, at| sum << 8 | text.as_bytes().get(at).map_or(0, |&byte| u64::from(byte)))
     };
     let (first, [number, text]) = match key {
         View::List(list) => (list.view(0), [Class::ListFromNumber, Class::ListFromText]),
@@ -96,10 +113,10 @@ fn summaries(keys: &List) -> Result<Metered<(u64, usize)>> {
     let mut ranks = Metered::default();
     ranks.reserve(keys.len())?;
     pay(keys.len())?;
-    let (mut common, mut uniform) = (None, true);
+    let (skipped, mut common, mut uniform) = (shared_prefix(keys)?, None, true);
     for (index, key) in (0..).map_while(|index| keys.view(index)).enumerate() {
         meter::tick(1)?;
-        let (class, summary) = summary(key)?.unzip();
+        let (class, summary) = summary(key, skipped)?.unzip();
         uniform &= class.is_some_and(|class| *common.get_or_insert(class) == class);
         ranks.push((summary.unwrap_or(0), index))?;
     }

@@ -55,7 +55,7 @@ fn sorting() {
         // Neighbours this large are one Float, and Strings this alike have one summary.
         let numbers: Vec<_> = (0..len).map(|_| random.i64(-2..3) * (1 << 60) + random.i64(-3..3)).collect();
         let texts: Vec<_> =
-            (0..len).map(|_| "prefix".to_owned() + &text(&mut random, &['a', 'é'], 4)).collect();
+            (0..len).map(|_| "prefix".to_owned() + &text(&mut random, &['è', 'é'], 7)).collect();
         let lists: Vec<Vec<_>> =
             (0..len).map(|_| (0..random.u8(len % 2..3)).map(|_| random.i8(-1..2)).collect()).collect();
         check_sort(&numbers, i64::to_string);
