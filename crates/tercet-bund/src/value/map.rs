@@ -24,6 +24,7 @@ subtype! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(dead_code, reason = "no word makes classes or objects")]
 pub enum Role {
     Plain,
     Conditional,
@@ -151,19 +152,9 @@ impl Map {
         self.block().extra().role
     }
 
-    pub fn set_role(&mut self, role: Role) -> Result {
-        self.unshare()?;
-        self.0.block_mut::<Self>().parts_mut().0.role = role;
-        Ok(())
-    }
-
     #[inline]
     pub fn len(&self) -> usize {
         self.block().extra().live
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
     }
 
     /// The entries in order.
