@@ -93,11 +93,19 @@ enum Probe<'a> {
     Long(&'a str),
 }
 
+impl Value {
+    /// Compares word by word, which keeps both sides in registers.
+    #[inline(always)]
+    fn is(&self, [head, bits]: [u64; 2]) -> bool {
+        self.head == head && self.bits == bits
+    }
+}
+
 impl Probe<'_> {
     #[inline]
     fn matches(self, key: &Key) -> bool {
         match self {
-            Self::Words([head, bits]) => key.0.head == head && key.0.bits == bits,
+            Self::Words(words) => key.0.is(words),
             Self::Long(_) => key.probe() == self,
         }
     }
@@ -176,7 +184,7 @@ impl Map {
     fn search(&self, probe: Probe<'_>) -> Option<usize> {
         let entries = self.block().items();
         match (&self.block().extra().index, probe) {
-            (None, Probe::Words(words)) => entries.iter().position(|entry| entry.key.0.words() == words),
+            (None, Probe::Words(words)) => entries.iter().position(|entry| entry.key.0.is(words)),
             (index, _) => Self::search_further(entries, index.as_deref(), probe),
         }
     }
@@ -290,13 +298,15 @@ impl Map {
     }
 
     /// Makes this the only reference to its entries. Positions stay as they are.
-    #[inline]
+    #[inline(always)]
     pub fn unshare(&mut self) -> Result {
-        if !self.0.is_unique() {
-            let copy = self.copy(|_| true, self.block().len())?;
-            meter::work(self.len())?;
-            *self = copy;
-        }
+        if self.0.is_unique() { Ok(()) } else { self.copy_on_write() }
+    }
+
+    fn copy_on_write(&mut self) -> Result {
+        let copy = self.copy(|_| true, self.block().len())?;
+        meter::work(self.len())?;
+        *self = copy;
         Ok(())
     }
 

@@ -206,7 +206,16 @@ impl Value {
     /// Moves the value out, and leaves a vacancy.
     #[inline]
     pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::VACANT)
+        // A value that was just stored word by word stalls one wide load, so this keeps the loads apart.
+        // SAFETY: both words are read from a live value, whose count moves out as it is overwritten undropped.
+        unsafe {
+            let taken = Self::from_words(
+                (&raw const self.head).read_volatile(),
+                (&raw const self.bits).read_volatile(),
+            );
+            std::ptr::from_mut(self).write(Self::VACANT);
+            taken
+        }
     }
 
     #[inline]

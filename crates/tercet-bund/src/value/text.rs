@@ -129,15 +129,17 @@ impl Text {
         Ok(())
     }
 
-    /// As [`Text::push_str`], but two short Strings are joined in registers.
-    #[inline]
-    pub fn push_text(&mut self, other: &Self) -> Result {
+    /// This String followed by the other, if that needs no allocation.
+    #[inline(always)]
+    pub fn joined_if_short(&self, other: &Self) -> Option<Self> {
         let (len, both_short) = (self.short_len(), self.0.tag() == Tag::Short && other.0.tag() == Tag::Short);
         if both_short && len + other.short_len() <= SHORT {
-            *self = Self::from_packed(self.packed() | other.packed() << (8 * len), len + other.short_len());
-            return Ok(());
+            return Some(Self::from_packed(
+                self.packed() | other.packed() << (8 * len),
+                len + other.short_len(),
+            ));
         }
-        self.push_str(other)
+        None
     }
 
     /// The String with its letters in upper or lower case, if it is all ASCII.

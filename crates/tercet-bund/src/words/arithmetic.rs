@@ -41,11 +41,14 @@ fn shift_count(count: i64) -> Result<i64> {
 }
 
 /// `+` on anything but two numbers.
-#[inline]
+#[inline(always)]
 fn join(y: Value, x: Value) -> Result<Value> {
+    if let Some(short) = x.get::<Text>().zip(y.get()).and_then(|(x, y)| x.joined_if_short(y)) {
+        return Ok(short.into());
+    }
     let followed_by = |text: Value, more: &Value| {
         let mut text = Text::accept(text)?;
-        text.push_text(&more.printed()?).map(|()| text.into())
+        text.push_str(&more.printed()?).map(|()| text.into())
     };
     let extended = |list: Value, more: Value| {
         let mut list = List::accept(list)?;

@@ -116,7 +116,7 @@ words! {
         let text = value.printed()?;
         let spaces = Text::new(" ")?.repeat((width.unsigned_abs() as usize).saturating_sub(text.char_count()))?;
         let (mut first, second) = if width < 0 { (text, spaces) } else { (spaces, text) };
-        first.push_text(&second).map(|()| first)
+        first.push_str(&second).map(|()| first)
     }
 
     /// s, a space unless s is empty, and x as printed.

@@ -12,6 +12,14 @@ fn empty(name: &Text) -> Signal {
     underflow(1, 0, &format!("stack `{}`", abridged(name)))
 }
 
+#[cold]
+fn no_var(name: Text, stack: &Text) -> Signal {
+    let (name, stack) = (abridged(&name), abridged(stack));
+    Kind::Undefined
+        .fault(format!("the stack `{stack}` has no var `{name}`"))
+        .help(format!("set it first, as in `:{name} 0 var`; each stack has its own vars"))
+}
+
 fn pop_from(vm: &mut Run<'_>, name: &Text) -> Result<Value> {
     vm.world.stack_named(name)?.pop().ok_or_else(|| empty(name))
 }
@@ -197,12 +205,10 @@ words! {
     example ":x 1 var @other :x 2 var @main :x var?" => "1";
     fn get_var(&mut vm, name: Text) -> Result<Value> {
         name.as_key().pay()?;
-        vm.world.vars().as_ref().and_then(|vars| vars.get(name.as_key())).cloned().ok_or_else(|| {
-            let (name, stack) = (abridged(&name), abridged(vm.world.name()));
-            Kind::Undefined
-                .fault(format!("the stack `{stack}` has no var `{name}`"))
-                .help(format!("set it first, as in `:{name} 0 var`; each stack has its own vars"))
-        })
+        match vm.world.vars().as_ref().and_then(|vars| vars.get(name.as_key())) {
+            Some(value) => Ok(value.clone()),
+            None => Err(no_var(name, vm.world.name())),
+        }
     }
 
     /// Removes a var of the current stack, if it is there.
