@@ -1,0 +1,69 @@
+# args: -h=8192
+# The product of two 560 by 560 matrices of doubles from the allocator. Prints the sum of its elements.
+.PB main
+    LBI $R20,1
+    LBI $R22,8
+    LBI $R23,0
+    LWI $R10,560
+    MULT $R11,$R10,$R10
+    MULT $R2,$R11,$R22
+    LBI $R1,0
+    INT 7
+    MOV $R12,$R3
+    INT 7
+    MOV $R13,$R3
+    LBI $R4,0
+    LBI $R14,7
+    LBI $R15,5
+    LAD $R9,fill
+.PL fill
+    MULT $R7,$R4,$R22
+    DIV $R5,$R6,$R4,$R14
+    CAST_DI $D1,$R6
+    ADD $R8,$R12,$R7
+    SF2 $D1,$R8
+    DIV $R5,$R6,$R4,$R15
+    CAST_DI $D1,$R6
+    ADD $R8,$R13,$R7
+    SF2 $D1,$R8
+    ADD $R4,$R4,$R20
+    JNE $R4,$R11,$R9
+    LF2I $D4,0.0
+    LBI $R4,0
+.PL row
+    LBI $R5,0
+.PL column
+    LF2I $D3,0.0
+    LBI $R6,0
+    LAD $R9,term
+.PL term
+    MULT $R7,$R4,$R10
+    ADD $R7,$R7,$R6
+    MULT $R7,$R7,$R22
+    ADD $R7,$R7,$R12
+    LF2 $D1,$R7
+    MULT $R8,$R6,$R10
+    ADD $R8,$R8,$R5
+    MULT $R8,$R8,$R22
+    ADD $R8,$R8,$R13
+    LF2 $D2,$R8
+    DMULT $D1,$D1,$D2
+    DADD $D3,$D3,$D1
+    ADD $R6,$R6,$R20
+    JNE $R6,$R10,$R9
+    DADD $D4,$D4,$D3
+    ADD $R5,$R5,$R20
+    LAD $R9,column
+    JNE $R5,$R10,$R9
+    ADD $R4,$R4,$R20
+    LAD $R9,row
+    JNE $R4,$R10,$R9
+    CAST_ID $R2,$D4
+    LBI $R3,0
+    LBI $R1,20
+    INT 0
+    LBI $R2,10
+    LBI $R1,16
+    INT 0
+    HALT
+.PE
