@@ -55,11 +55,20 @@ impl Cpu {
 
     /// Runs one instruction. One that faults has changed nothing.
     #[inline(always)]
-    pub(crate) fn execute(&mut self, effect: Effect, op: &Op, program: &Program) -> Result<Flow, Fault> {
-        let [a, b, c, e] = [op.slots[0], op.slots[1], op.slots[2], op.slots[3]];
+    pub(crate) fn execute(
+        &mut self,
+        effect: Effect,
+        op: &Op,
+        program: &Program,
+    ) -> Result<Flow, Fault> {
+        let [a, b, c, e] =
+            [op.slots[0], op.slots[1], op.slots[2], op.slots[3]];
         let jump = |target: u64| match target == op.immediate {
             true => Ok(Flow::Expected),
-            false => program.instruction_at(target).map(Flow::To).ok_or(Fault::Jump(target)),
+            false => {
+                std::hint::cold_path();
+                program.instruction_at(target).map(Flow::To).ok_or(Fault::Jump(target))
+            }
         };
         match effect {
             Effect::Constant => self[a] = op.immediate,
@@ -82,6 +91,7 @@ impl Cpu {
                 let mut sp = self[SP];
                 let value = self.memory.pop(&mut sp, width)?;
                 if a == SP {
+                    std::hint::cold_path();
                     sp = value.wrapping_add(width.into());
                     self.memory.shrink(&mut sp, 0)?;
                 }
@@ -114,24 +124,14 @@ impl Cpu {
             Effect::CellComputeReal(operation) => {
                 self.cells(|_, [x, y]| Ok([compute_real(File::Double, operation, x, y)]))?;
             }
-            // Each width gets its own access; a copy of unknown length would be a call.
-            Effect::CellLoad => self.cells(|cpu, [address]| {
-                Ok([match op.immediate {
-                    1 => cpu.memory.load(address, 1)?,
-                    2 => cpu.memory.load(address, 2)?,
-                    4 => cpu.memory.load(address, 4)?,
-                    _ => cpu.memory.load(address, 8)?,
-                }])
-            })?,
-            Effect::CellStore => self.cells(|cpu, [x, address]| {
-                match op.immediate {
-                    1 => cpu.memory.store(address, 1, x)?,
-                    2 => cpu.memory.store(address, 2, x)?,
-                    4 => cpu.memory.store(address, 4, x)?,
-                    _ => cpu.memory.store(address, 8, x)?,
-                }
-                Ok([])
-            })?,
+            Effect::CellLoad => {
+                self.cells(|cpu, [address]| Ok([cpu.memory.load(address, op.immediate as u8)?]))?
+            }
+            Effect::CellStore => {
+                self.cells(|cpu, [x, address]| {
+                    cpu.memory.store(address, op.immediate as u8, x).map(|()| [])
+                })?;
+            }
             Effect::FrameGet => {
                 self.cells(|cpu, []| Ok([cpu.memory.load(cpu[FP].wrapping_add(op.immediate), 8)?]))?;
             }

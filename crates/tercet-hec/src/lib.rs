@@ -43,7 +43,7 @@ pub use executable::Executable;
 pub use instruction::Instruction;
 pub use interrupts::INTERRUPT_RESULTS;
 pub use machine::{Break, Core, Hec, NativeTier};
-pub use memory::{Layout, Memory, Sizes};
+pub use memory::{Layout, Memory, Sizes, sign_extend};
 pub use origin::Origin;
 pub use program::Program;
 pub use symbols::{Kind, Symbol, Symbols};

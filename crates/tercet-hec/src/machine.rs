@@ -150,8 +150,9 @@ impl Hec {
     }
 
     /// Lets `tier` run the program from now on.
-    pub fn set_native_tier(&mut self, tier: Box<dyn NativeTier>) {
-        self.tier = Some(tier);
+    #[must_use]
+    pub fn with_native_tier(self, tier: Box<dyn NativeTier>) -> Self {
+        Self { tier: Some(tier), ..self }
     }
 
     pub fn core(&self) -> &Core {

@@ -12,6 +12,34 @@ pub fn sign_extend(bits: u64, width: u8) -> u64 {
     ((bits << unused).cast_signed() >> unused).cast_unsigned()
 }
 
+/// The signed number in 1, 2, 4 or 8 bytes.
+///
+/// This and [`encode`] call nothing, even without link-time optimisation: a call in a handler of the
+/// threaded interpreter would also turn its last jump into a call.
+#[inline(always)]
+fn decode(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a] => a as i8 as u64,
+        [a, b] => i16::from_le_bytes([a, b]) as u64,
+        [a, b, c, d] => i32::from_le_bytes([a, b, c, d]) as u64,
+        _ => bytes.first_chunk().map_or(0, |&all| u64::from_le_bytes(all)),
+    }
+}
+
+/// Fills 1, 2, 4 or 8 bytes with the low ones of `value`.
+#[inline(always)]
+fn encode(value: u64, bytes: &mut [u8]) {
+    if let Some(all) = bytes.first_chunk_mut() {
+        *all = value.to_le_bytes();
+    } else if let Some(all) = bytes.first_chunk_mut() {
+        *all = (value as u32).to_le_bytes();
+    } else if let Some(all) = bytes.first_chunk_mut() {
+        *all = (value as u16).to_le_bytes();
+    } else {
+        bytes[0] = value as u8;
+    }
+}
+
 /// The bytes of heap and of stack that a program gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sizes {
@@ -137,14 +165,13 @@ impl Memory {
     /// The `width` bytes at `address`, sign-extended.
     #[inline(always)]
     pub(crate) fn load(&self, address: u64, width: u8) -> Result<u64, Fault> {
-        let mut bits = [0; 8];
-        bits[..width.into()].copy_from_slice(self.slice(address, width.into())?);
-        Ok(sign_extend(u64::from_le_bytes(bits), width))
+        Ok(decode(self.slice(address, width.into())?))
     }
 
     #[inline(always)]
     pub(crate) fn store(&mut self, address: u64, width: u8, value: u64) -> Result<(), Fault> {
-        self.write(address, &value.to_le_bytes()[..width.into()])
+        encode(value, self.slice_mut(address, width.into())?);
+        Ok(())
     }
 
     #[inline(always)]
@@ -183,22 +210,21 @@ impl Memory {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, sp: &mut u64, width: u8, value: u64) -> Result<(), Fault> {
-        self.grow(sp, width.into())?.copy_from_slice(&value.to_le_bytes()[..width.into()]);
+        encode(value, self.grow(sp, width.into())?);
         Ok(())
     }
 
     #[inline(always)]
     pub(crate) fn pop(&self, sp: &mut u64, width: u8) -> Result<u64, Fault> {
-        let mut bits = [0; 8];
-        bits[..width.into()].copy_from_slice(self.shrink(sp, width.into())?);
-        Ok(sign_extend(u64::from_le_bytes(bits), width))
+        Ok(decode(self.shrink(sp, width.into())?))
     }
 
     /// Pushes 8-byte cells, from left to right: all of them or none.
     #[inline(always)]
     pub(crate) fn push_cells<const N: usize>(&mut self, sp: &mut u64, cells: [u64; N]) -> Result<(), Fault> {
-        for (place, cell) in self.grow(sp, 8 * N as u64)?.as_chunks_mut().0.iter_mut().rev().zip(cells) {
-            *place = cell.to_le_bytes();
+        let bytes = self.grow(sp, 8 * N as u64)?;
+        for index in 0..N {
+            encode(cells[N - 1 - index], &mut bytes[8 * index..8 * index + 8]);
         }
         Ok(())
     }
@@ -206,8 +232,11 @@ impl Memory {
     /// Pops 8-byte cells. The one that was on top is last.
     #[inline(always)]
     pub(crate) fn pop_cells<const N: usize>(&self, sp: &mut u64) -> Result<[u64; N], Fault> {
-        let cells = self.shrink(sp, 8 * N as u64)?.as_chunks().0;
-        Ok(std::array::from_fn(|index| u64::from_le_bytes(cells[N - 1 - index])))
+        let (bytes, mut cells) = (self.shrink(sp, 8 * N as u64)?, [0; N]);
+        for index in 0..N {
+            cells[N - 1 - index] = decode(&bytes[8 * index..8 * index + 8]);
+        }
+        Ok(cells)
     }
 
     /// The bytes from `address` up to a 0.
