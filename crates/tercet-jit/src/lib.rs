@@ -1,6 +1,7 @@
 //! Lowers the hot code of Tercet's machines to native code.
 
 pub mod bund;
+pub mod hec;
 mod unit;
 
 pub use unit::{Unit, UnitBuilder};

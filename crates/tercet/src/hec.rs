@@ -5,6 +5,8 @@ use std::sync::Arc;
 use tercet_core::Source;
 use tercet_hec::{Executable, Layout, Origin, assemble};
 pub use tercet_hec::{Hec, Sizes};
+#[cfg(feature = "jit")]
+use tercet_jit::hec::{CodeCache, Policy, Tier};
 
 use crate::{Assembled, Diagnostic, Environment, Limit, Options, Stop};
 
@@ -12,6 +14,8 @@ use crate::{Assembled, Diagnostic, Environment, Limit, Options, Stop};
 #[derive(Clone)]
 pub struct Program {
     verified: Arc<tercet_hec::Program>,
+    #[cfg(feature = "jit")]
+    native: CodeCache,
 }
 
 impl Program {
@@ -31,12 +35,22 @@ impl Program {
     ) -> Result<Self, Vec<Diagnostic>> {
         let layout =
             Layout::new(&executable, environment.hec, environment.memory).map_err(|error| vec![*error])?;
-        Ok(Self { verified: Arc::new(tercet_hec::Program::verify(origin, executable, layout)?) })
+        let verified = Arc::new(tercet_hec::Program::verify(origin, executable, layout)?);
+        Ok(Self {
+            #[cfg(feature = "jit")]
+            native: CodeCache::new(verified.clone()),
+            verified,
+        })
     }
 
     pub(crate) fn start(&self, options: &Options) -> Result<Hec, Stop> {
         check_host_memory(self.verified.layout().footprint())?;
-        Hec::new(self.verified.clone(), options.limits)
+        let machine = Hec::new(self.verified.clone(), options.limits)?;
+        #[cfg(feature = "jit")]
+        if let Some(policy) = Policy::of(options.jit) {
+            return Ok(machine.with_native_tier(Box::new(Tier::new(self.native.clone(), policy))));
+        }
+        Ok(machine)
     }
 }
 

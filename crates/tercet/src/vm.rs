@@ -102,7 +102,6 @@ impl Vm {
     fn stop(&self, error: HostError) -> Stop {
         let Position { place, address, .. } = self.machine().position().unwrap_or_default();
         let mut stop = Stop::from(error);
-        #[allow(irrefutable_let_patterns)]
         if let Engine::Hec(machine) = &self.engine {
             machine.core().locate(&mut stop);
         }
