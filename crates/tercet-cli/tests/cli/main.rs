@@ -3,6 +3,7 @@
 mod command_line;
 #[cfg(feature = "http")]
 mod download;
+mod hec;
 mod reports;
 #[cfg(unix)]
 mod streams;

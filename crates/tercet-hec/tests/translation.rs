@@ -1,0 +1,115 @@
+//! Assembler, disassembler and loader, on random programs and random damage.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use tercet_core::host::Capture;
+use tercet_core::{Limits, Machine, Source};
+use tercet_hec::opcode::{self, Opcode};
+use tercet_hec::{Executable, Hec, Instruction, Layout, Program, Sizes, assemble, disassemble};
+
+const WITH_SYMBOLS: &str = include_str!("../../../bench/hec/queens.asm");
+
+fn assembled(text: &str) -> Executable {
+    assemble(&Source::new("test.asm", text))
+        .unwrap_or_else(|errors| panic!("{}\n{text}", errors[0]))
+        .executable
+}
+
+fn random_bytecode(rng: &mut Rng) -> Vec<u8> {
+    let mut bytecode = Vec::new();
+    for _ in 0..rng.usize(1..40) {
+        let opcode = *rng.choice(Opcode::ALL).unwrap();
+        let immediates = [rng.u64(..), rng.u64(..12), rng.u64(..200), u64::MAX, 1 << 63, rng.f64().to_bits()];
+        let mut instruction =
+            Instruction { opcode, slots: [0; 4], immediate: rng.choice(immediates).unwrap() };
+        for (slot, operand) in instruction.slots.iter_mut().zip(opcode.operands()) {
+            *slot = operand.file().map_or(0, |file| rng.u8(file.slots()));
+        }
+        instruction.encode(&mut bytecode);
+    }
+    bytecode
+}
+
+/// Disassembles what can be, and runs what verifies. Tells whether it ran.
+fn exercise(executable: Executable) -> bool {
+    if let Ok(text) = disassemble("test", &executable) {
+        assert_eq!(assembled(&text).bytecode, executable.bytecode, "{text}");
+    }
+    let layout = Layout::new(&executable, Sizes { heap: 256, stack: 256 }, u64::MAX).unwrap();
+    let Ok(program) = Program::verify("test".into(), executable, layout) else { return false };
+    let mut machine = Hec::new(Arc::new(program), Limits::default()).unwrap();
+    let _any_outcome = machine.run(&mut Capture::default(), 5000);
+    assert!(machine.usage().fuel <= 5000);
+    true
+}
+
+#[test]
+fn any_instructions_survive_disassembly_and_run_safely() {
+    let mut ran = 0;
+    for seed in 0..3000 {
+        let executable = Executable { symbols: None, bytecode: random_bytecode(&mut Rng::with_seed(seed)) };
+        assert!(disassemble("test", &executable).is_ok());
+        ran += usize::from(exercise(executable));
+    }
+    assert!(ran > 100, "only {ran} ran");
+}
+
+#[test]
+fn a_damaged_file_is_refused_or_runs_safely() {
+    let (sound, mut ran) = (assembled(WITH_SYMBOLS).to_bytes(), 0);
+    for seed in 0..3000 {
+        let (mut rng, mut bytes) = (Rng::with_seed(seed), sound.clone());
+        for _ in 0..rng.usize(1..5) {
+            bytes[rng.usize(..sound.len())] = rng.u8(..) >> rng.u8(..8);
+        }
+        ran += usize::from(Executable::read("test", &bytes).is_ok_and(exercise));
+    }
+    assert!((300..2700).contains(&ran), "{ran} ran");
+    assert!((0..sound.len()).all(|length| Executable::read("test", &sound[..length]).is_err()));
+}
+
+#[test]
+fn damaged_source_gives_errors_with_places() {
+    for seed in 0..1000 {
+        let (mut rng, mut text) = (Rng::with_seed(seed), WITH_SYMBOLS.chars().collect::<Vec<_>>());
+        for _ in 0..20 {
+            let at = rng.usize(..text.len());
+            text[at] = rng.choice("'#,$.-0x9e \r\né注".chars().collect::<Vec<_>>()).unwrap();
+        }
+        let errors = assemble(&Source::new("test.asm", String::from_iter(text))).unwrap_err();
+        assert!(errors.iter().all(|error| error.place.is_some()));
+    }
+}
+
+#[test]
+fn disassembly_uses_the_symbols() {
+    let text = disassemble("test", &assembled(WITH_SYMBOLS)).unwrap();
+    for piece in
+        [".GB columns 12", ".PB place\n.PA row 16", ".PL back", "LAD $R9,try", "$FP,row", "$TOP,rising"]
+    {
+        assert!(text.contains(piece), "{piece} is not in:\n{text}");
+    }
+}
+
+#[test]
+fn a_procedure_has_at_most_255_locals() {
+    let locals = |count| (0..count).fold(".PB p\n".to_owned(), |text, n| text + &format!(".PV v{n} {n}\n"));
+    assert_eq!(assembled(&locals(255)).symbols.unwrap().procedures.len(), 256);
+    let errors = assemble(&Source::new("a.asm", locals(256))).unwrap_err();
+    assert_eq!(errors[0].to_string(), "a.asm:257:1: syntax: too many locals: a procedure may have 255");
+}
+
+/// `TERCET_BLESS=1` brings the page up to date.
+#[test]
+fn the_manual_lists_the_opcode_table() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/hec.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (before, table) = page.split_at(page.find("| opcode |").unwrap());
+    let fresh = [before, &opcode::reference(), &table[table.find("\n\n").unwrap() + 1..]].concat();
+    if std::env::var_os("TERCET_BLESS").is_some() {
+        std::fs::write(path, fresh).unwrap();
+    } else {
+        assert!(page == fresh, "docs/hec.md is stale: run this test with TERCET_BLESS=1");
+    }
+}
