@@ -8,6 +8,7 @@
 //! end if no jump were taken. A jump moves the horizon with it, and checks that it is still far enough.
 
 use crate::cpu::{Cpu, Flow};
+use crate::opcode::IntegerOp::{Add, And, Mul, Xor};
 use crate::opcode::{Effect, Opcode, Operand, for_each_opcode};
 use crate::register::{IP, SLOTS, Slot};
 use crate::{Instruction, Program};
@@ -137,11 +138,11 @@ fn look_ahead<'a>(
 
 /// Runs the instruction at `$at`, whose opcode is `$byte`, and moves `$at` on, unless the chain leaves.
 macro_rules! perform {
-    ($byte:expr, $at:ident, $cpu:ident, $horizon:ident, $chain:ident) => {
+    ($byte:expr, $op:expr, $at:ident, $cpu:ident, $horizon:ident, $chain:ident) => {
         let jump = |to: Cursor<'a>, cpu: &mut Cpu, chain: &mut Chain<'a>| {
             look_ahead(to.op().handler, to, cpu, to.0.addr().wrapping_add($at.next().room($horizon)), chain)
         };
-        match $cpu.execute(const { Opcode::ALL[$byte as usize].effect() }, $at.op(), $chain.program) {
+        match $cpu.execute(const { Opcode::ALL[$byte as usize].effect() }, $op, $chain.program) {
             Ok(Flow::Next) => $at = $at.next(),
             Ok(Flow::Expected) => return jump($at.expected(), $cpu, $chain),
             Ok(Flow::To(pc)) => return jump(Cursor::new($chain.program, pc), $cpu, $chain),
@@ -159,20 +160,44 @@ fn single<'a, const BYTE: u8>(
     horizon: usize,
     chain: &mut Chain<'a>,
 ) -> Cursor<'a> {
-    perform!(BYTE, at, cpu, horizon, chain);
+    perform!(BYTE, at.op(), at, cpu, horizon, chain);
     (at.op().handler)(at, cpu, horizon, chain)
 }
 
 /// Two instructions for one dispatch. The second keeps its own op, so a jump may land on it.
-fn pair<'a, const FIRST: u8, const SECOND: u8>(
+///
+/// If `LINKED`, the second reads what the first wrote. The compiler then sees one register, and passes the
+/// value on without the wait for memory.
+fn pair<'a, const FIRST: u8, const SECOND: u8, const LINKED: bool>(
     mut at: Cursor<'a>,
     cpu: &mut Cpu,
     horizon: usize,
     chain: &mut Chain<'a>,
 ) -> Cursor<'a> {
-    perform!(FIRST, at, cpu, horizon, chain);
-    perform!(SECOND, at, cpu, horizon, chain);
+    let first = *at.op();
+    perform!(FIRST, &first, at, cpu, horizon, chain);
+    let mut second = *at.op();
+    if LINKED {
+        second.slots[const { link(Opcode::ALL[SECOND as usize]) }] = first.slots[0];
+    }
+    perform!(SECOND, &second, at, cpu, horizon, chain);
     (at.op().handler)(at, cpu, horizon, chain)
+}
+
+/// The operand of `opcode` that is likeliest to come from the instruction before.
+const fn link(opcode: Opcode) -> usize {
+    match opcode.effect() {
+        Effect::Push(_) | Effect::Jump | Effect::JumpIfEqual(_) => 0,
+        _ => 1,
+    }
+}
+
+/// Whether the two have the operands for a link. Where they have not, no handler is made for one.
+const fn can_link(first: Opcode, second: Opcode) -> bool {
+    matches!(first.operands().first(), Some(Operand::Out(_)))
+        && !matches!(first.effect(), Effect::Constant)
+        && link(second) < second.operands().len()
+        && second.operands()[link(second)].file().is_some()
 }
 
 /// For an instruction that names `$IP`, or lies deep in straight code.
@@ -198,14 +223,19 @@ static SINGLES: [Handler; Opcode::ALL.len()] = for_each_opcode!(single_handler);
 /// Defines `paired`, with a handler for each opcode of a first list before each of the second.
 macro_rules! pairs {
     ($([$($first:ident)*] then $seconds:tt;)*) => {
-        fn paired(first: Opcode, second: Opcode) -> Option<Handler> {
+        fn paired(first: Opcode, second: Opcode, linked: bool) -> Option<Handler> {
             let (first, second) = (REPRESENTATIVES[first as usize], REPRESENTATIVES[second as usize]);
-            $($(if first == Opcode::$first { pairs!(@after $first, second, $seconds); })*)*
+            $($(if first == Opcode::$first { pairs!(@after $first, second, linked, $seconds); })*)*
             None
         }
     };
-    (@after $first:ident, $actual:ident, [$($second:ident)*]) => {
-        $(if $actual == Opcode::$second { return Some(pair::<{ Opcode::$first as u8 }, { Opcode::$second as u8 }>); })*
+    (@after $first:ident, $actual:ident, $linked:ident, [$($second:ident)*]) => {
+        $(if $actual == Opcode::$second {
+            const FIRST: u8 = Opcode::$first as u8;
+            const SECOND: u8 = Opcode::$second as u8;
+            const CAN_LINK: bool = can_link(Opcode::$first, Opcode::$second);
+            return Some(if $linked { pair::<FIRST, SECOND, CAN_LINK> } else { pair::<FIRST, SECOND, false> });
+        })*
     };
 }
 
@@ -234,7 +264,7 @@ pub(crate) fn thread(program: &Program) -> Vec<Op> {
     // The opcode before, if its op may take this one in.
     let mut before = None;
     for (pc, instruction) in (0..).map_while(|pc| Some((pc, program.instruction(pc)?))) {
-        let Instruction { opcode, slots, mut immediate } = instruction;
+        let Instruction { opcode, mut slots, mut immediate } = instruction;
         let mut target = pc;
         if let Some(operand) = opcode.effect().target_operand() {
             target = loaded[usize::from(slots[operand])].unwrap_or(pc);
@@ -256,8 +286,11 @@ pub(crate) fn thread(program: &Program) -> Vec<Op> {
         } else {
             straight + 1
         };
-        if let Some(handler) = before.filter(|_| !is_careful).and_then(|before| paired(before, opcode)) {
-            ops[pc - 1].handler = handler;
+        if let (Some(before), Some(op), false) = (before, ops.last_mut(), is_careful) {
+            if matches!(opcode.effect(), Effect::Compute(Add | Mul | And | Xor)) && slots[2] == op.slots[0] {
+                slots.swap(1, 2);
+            }
+            op.handler = paired(before, opcode, slots[link(opcode)] == op.slots[0]).unwrap_or(op.handler);
         }
         before = Some(opcode).filter(|_| !is_careful);
         let distance = ((target.cast_signed() - pc.cast_signed()) * UNITS_PER_OP) as i32;
