@@ -100,6 +100,17 @@ fn a_procedure_has_at_most_255_locals() {
     assert_eq!(errors[0].to_string(), "a.asm:257:1: syntax: too many locals: a procedure may have 255");
 }
 
+#[test]
+fn lines_that_end_in_cr_alone_are_named_as_the_cause() {
+    for text in ["# a comment\rHALT\r", "NOP\rHALT"] {
+        assert_eq!(
+            assemble(&Source::new("a.asm", text)).unwrap_err()[0].message,
+            "the lines end in CR alone"
+        );
+    }
+    assert_eq!(assembled("HALT\r").bytecode, [42]);
+}
+
 /// `TERCET_BLESS=1` brings the page up to date.
 #[test]
 fn the_manual_lists_the_opcode_table() {

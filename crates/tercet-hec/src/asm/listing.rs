@@ -10,7 +10,7 @@ use crate::opcode::Opcode;
 impl Assembly {
     /// Each statement of `source`, which this was assembled from, and then every name.
     pub fn listing(&self, source: &Source) -> String {
-        let mut listing = format!("{:>6} {:>8}  {:32}  statement\n", "line", "address", "bytes");
+        let mut listing = format!("{:>6} {:>8}  {:33} statement\n", "line", "address", "bytes");
         let mut address = 0;
         for (number, line) in (1..).zip(without_returns(source.text()).split('\n')) {
             let mut tokens = token::split(line, 0);

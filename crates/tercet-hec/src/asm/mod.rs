@@ -35,6 +35,14 @@ pub fn assemble(source: &Source) -> Result<Assembly, Vec<Diagnostic>> {
     });
     assembler.resolve();
     let Assembler { bytecode, symbols, mut errors, .. } = assembler;
+    // With its line ends dropped, such a file is one wrong statement or one comment.
+    if (bytecode.is_empty() || !errors.is_empty())
+        && !text.contains('\n')
+        && let Some(at) = source.text().trim_end().find('\r')
+    {
+        let error = Error { span: at..at, message: "the lines end in CR alone".into(), help: None };
+        return Err(vec![error.help("save the file with LF or CRLF line ends").diagnostic(source)]);
+    }
     if errors.is_empty() {
         return Ok(Assembly { executable: Executable { symbols: Some(symbols), bytecode } });
     }
@@ -63,7 +71,7 @@ fn for_each_statement<'a>(text: &'a str, mut visit: impl FnMut(u32, &[Token<'a>]
     }
 }
 
-/// The line of each instruction of a source that assembles, with the span of its statement.
+/// The statement of each instruction of a source that assembles.
 pub(crate) fn instruction_spans(source: &Source) -> Vec<Span> {
     let (mut start, mut spans) = (0, Vec::new());
     for line in source.text().split('\n') {
