@@ -1,0 +1,188 @@
+//! Register form and native code agree with plain form on output, stacks, fault, position and fuel.
+
+mod generate;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tercet_bund::{Options, Program, Tuning, Vm};
+use tercet_core::host::Capture;
+use tercet_core::{Inspect, JitMode, Limits, Machine, Position, Progress, Section, Source, Stop};
+
+#[derive(Clone, Copy, Debug)]
+enum Tier {
+    Plain,
+    Register,
+    Native,
+    Always,
+}
+
+const OPTIMISED: [Tier; 3] = [Tier::Register, Tier::Native, Tier::Always];
+
+#[derive(Debug, PartialEq)]
+struct Observed {
+    outcome: Result<Progress, Stop>,
+    output: String,
+    state: Vec<Section>,
+    position: Option<Position>,
+    fuel: u64,
+}
+
+fn start(program: &Program, tier: Tier, fuel: u64) -> Vm {
+    let (register_after, jit) = match tier {
+        Tier::Plain => (None, JitMode::Off),
+        Tier::Register => (Some(2), JitMode::Off),
+        Tier::Native => (Some(3), JitMode::Auto),
+        Tier::Always => (Some(2), JitMode::Always),
+    };
+    let (tuning, limits) = (Tuning { register_after, native_after: 0 }, Limits { fuel: Some(fuel), ..Limits::default() });
+    Vm::new(program, Options { limits, jit, native: Some(Arc::new(tercet_jit::bund::Compiler)), tuning, ..Options::default() })
+}
+
+/// Runs a machine to its end in slices of these sizes, the last again and again.
+fn finish(vm: &mut Vm, slices: &[u64]) -> Observed {
+    let mut host = Capture::default();
+    let mut runs = (0..).map(|run| vm.run(&mut host, slices[slices.len().min(run + 1) - 1]));
+    let outcome = runs.find(|outcome| *outcome != Ok(Progress::Paused)).unwrap();
+    let output = String::from_utf8(host.output).unwrap();
+    Observed { outcome, output, state: vm.state(), position: vm.position(), fuel: vm.usage().fuel }
+}
+
+fn load(text: &str) -> Program {
+    let read = if text.starts_with("{\"") { Program::from_json } else { Program::from_source };
+    read(Source::new("test", text)).unwrap_or_else(|errors| panic!("{}\n{text}", errors[0]))
+}
+
+/// Checks every tier against plain form, and gives what none of them reached.
+#[track_caller]
+fn compare(text: &str, tiers: &[Tier], fuel: u64, slice: u64) -> (Observed, BTreeSet<String>) {
+    let program = load(text);
+    let expected = finish(&mut start(&program, Tier::Plain, fuel), &[u64::MAX]);
+    let unreached = tiers.iter().map(|&tier| {
+        let mut vm = start(&program, tier, fuel);
+        assert_eq!(finish(&mut vm, &[slice]), expected, "{tier:?}, with {fuel} fuel in slices of {slice}:\n{text}");
+        BTreeSet::from_iter(vm.unreached())
+    });
+    let unreached = unreached.reduce(|all, more| &all & &more).unwrap();
+    (expected, unreached)
+}
+
+/// `TERCET_SEEDS=FROM..TO` tries others.
+fn seeds() -> std::ops::Range<u64> {
+    let chosen = std::env::var("TERCET_SEEDS").ok();
+    let bounds = chosen.as_deref().and_then(|range| range.split_once(".."));
+    bounds.map_or(0..400, |(from, to)| from.parse().unwrap()..to.parse().unwrap())
+}
+
+#[test]
+fn generated_programs_agree_and_reach_every_opcode_and_exit() {
+    let (mut never_reached, mut finished, mut faulted) = (None::<BTreeSet<_>>, 0, 0);
+    for seed in seeds() {
+        let text = if seed % 10 == 9 { generate::instructions(seed) } else { generate::source(seed) };
+        // Cranelift checks its own work in tests, which is slow.
+        let tiers = &OPTIMISED[..[3, 1, 2, 1][seed as usize / 10 % 4]];
+        let (whole, unreached) = compare(&text, tiers, 300_000, if seed % 3 == 0 { 700 } else { u64::MAX });
+        compare(&text, &tiers[..1], fastrand::Rng::with_seed(seed).u64(..=whole.fuel), u64::MAX);
+        finished += u32::from(whole.outcome.is_ok());
+        faulted += u32::from(matches!(whole.outcome, Err(Stop::Fault(_))));
+        never_reached = Some(never_reached.map_or(unreached.clone(), |before| &before & &unreached));
+    }
+    assert_eq!(never_reached, Some(BTreeSet::new()));
+    assert!(finished > 2 * faulted && faulted > 0, "{finished} finished and {faulted} faulted");
+}
+
+const SMALL_PROGRAMS: &[&str] = &[
+    ":fib { :> n 2 n < { n } { 1 n - fib 2 n - fib + } if.else } register 8 fib println",
+    "[ 0 0 0 ] :> xs 20 { :> i xs :> before xs 3 i % 1 + { i + } update := xs before println } times xs",
+    "0 15 { :> i { 5 i % 60 / } try { + } { drop drop } if.else } times dup println",
+    ":step { 1 } register 0 20 { 9 == { :step { 2 } register } if step + } times",
+    "8 { :> i [ i ] dict :fuel 30 set { { dup 1 + } swap times } isolate println println } times",
+];
+
+#[test]
+fn a_program_that_is_paused_at_any_fuel_ends_in_the_same_state() {
+    for text in SMALL_PROGRAMS {
+        let program = load(text);
+        let expected = finish(&mut start(&program, Tier::Plain, u64::MAX), &[u64::MAX]);
+        assert_eq!(expected.outcome, Ok(Progress::Finished(0)), "{text}");
+        for pause in 1..=expected.fuel {
+            let tiers = if pause % 16 == 0 { &[Tier::Plain, Tier::Register, Tier::Native][..] } else { &[Tier::Plain, Tier::Register] };
+            for &tier in tiers {
+                assert_eq!(finish(&mut start(&program, tier, u64::MAX), &[pause, u64::MAX]), expected, "{tier:?} at {pause}: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_budget_stops_each_tier_at_the_same_place() {
+    for text in SMALL_PROGRAMS {
+        let needed = compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.fuel;
+        for fuel in 0..needed {
+            let (stopped, _) = compare(text, &OPTIMISED[..if fuel % 16 == 0 { 2 } else { 1 }], fuel, u64::MAX);
+            assert!(matches!(stopped.outcome, Err(Stop::Limit(tercet_core::Limit::Fuel, _))), "{fuel}: {text}");
+        }
+    }
+}
+
+#[test]
+fn threads_share_a_program_in_native_code() {
+    let program = load(&generate::source(4));
+    let expected = finish(&mut start(&program, Tier::Plain, 300_000), &[u64::MAX]);
+    std::thread::scope(|scope| {
+        for mut vm in [Tier::Native, Tier::Always].map(|tier| start(&program, tier, 300_000)) {
+            let expected = &expected;
+            scope.spawn(move || assert_eq!(&finish(&mut vm, &[500]), expected));
+        }
+    });
+}
+
+#[test]
+fn deep_recursion_needs_little_of_the_hosts_stack() {
+    let deep = || compare(":down { dup 0 < { -1 + down 1 + } if } register 3 { drop 100000 down } times", &OPTIMISED, u64::MAX, u64::MAX).0;
+    let observed = std::thread::Builder::new().stack_size(256 << 10).spawn(deep).unwrap().join().unwrap();
+    assert_eq!(observed.outcome, Ok(Progress::Finished(0)));
+}
+
+thread_local! {
+    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: it only counts, and leaves the rest to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size().cast_signed());
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size().cast_signed());
+        // SAFETY: as above. The block is spoilt first, so that a use after this shows.
+        unsafe {
+            block.write_bytes(0x55, layout.size());
+            System.dealloc(block, layout);
+        }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_dropped_machine_leaves_nothing_behind() {
+    for seed in seeds() {
+        let (text, tier) = (generate::source(seed), if seed % 8 == 0 { Tier::Native } else { Tier::Register });
+        let leaked = || {
+            let before = LIVE_BYTES.get();
+            drop(finish(&mut start(&load(&text), tier, 100_000), &[900]));
+            LIVE_BYTES.get() - before
+        };
+        // Tables that are made once for the process do not show a second time.
+        assert!(leaked() == 0 || leaked() == 0, "{text}");
+    }
+}
