@@ -1,6 +1,7 @@
 //! Lays register form out for the interpreter: flat instructions on a frame of words.
 
 use super::exit::Exit;
+use super::interpret::{Handler, paired, single};
 use super::ir::{
     Arithmetic, Block, End, ExitId, Function, IntegerOp, Kind, Op, Reg, Register, Relation, Test, UnaryOp,
     Unit, Width,
@@ -15,9 +16,15 @@ macro_rules! opcodes {
             $($(#[$doc])* $name,)*
         }
 
-        #[cfg(feature = "coverage")]
         impl Opcode {
             pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// What runs one such instruction.
+            fn handler(self) -> Handler {
+                match self {
+                    $(Self::$name => single::<{ Self::$name as usize }>,)*
+                }
+            }
         }
     };
 }
@@ -37,7 +44,7 @@ opcodes! {
     /// Jumps if `a ∘ b` differs from `c`, as do the next three.
     IfFloatEqual,
     IfFloatLess, IfFloatAtMost, IfTagIn,
-    LoadByte, LoadWord, StoreByte, StoreWord, Read, Item, Field, Append,
+    LoadWord, StoreByte, StoreWord, Read, Item, Field, Append,
     /// `Item` and the load or the store that follows it, as are the next four.
     GetByte,
     GetWord, GetValue, PutByte, PutWord,
@@ -53,12 +60,14 @@ opcodes! {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
+    /// Runs this instruction, perhaps the next too, and goes on.
+    pub handler: Handler,
     pub opcode: Opcode,
     pub d: u16,
     pub a: u16,
     pub b: u16,
     pub c: i32,
-    /// In instructions from this one.
+    /// In bytes from this instruction, once the code is finished.
     pub to: i32,
 }
 
@@ -76,7 +85,6 @@ pub struct Detail {
 #[derive(Default)]
 pub struct Routine {
     pub code: Vec<Instruction>,
-    pub details: Vec<Detail>,
     /// The first slots of the frame.
     pub constants: Vec<u64>,
     pub parameters: Vec<u16>,
@@ -85,17 +93,18 @@ pub struct Routine {
 
 pub struct Encoded {
     pub routines: Vec<Routine>,
+    pub details: Vec<Detail>,
 }
 
 impl Encoded {
     pub fn new(unit: &Unit) -> Self {
-        Self {
-            routines: unit
-                .functions
-                .iter()
-                .map(|function| Encoder::new(function, &unit.exits).finish())
-                .collect(),
-        }
+        let mut details = Vec::new();
+        let routines = unit
+            .functions
+            .iter()
+            .map(|function| Encoder::new(function, &unit.exits, &mut details).finish())
+            .collect();
+        Self { routines, details }
     }
 }
 
@@ -111,6 +120,7 @@ struct Encoder<'a> {
     function: &'a Function,
     exits: &'a [Exit],
     routine: Routine,
+    details: &'a mut Vec<Detail>,
     /// How often each register is read.
     reads: Vec<u32>,
     /// The register whose slot each shares, and the slot of each that has one of its own.
@@ -120,7 +130,7 @@ struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    fn new(function: &'a Function, exits: &'a [Exit]) -> Self {
+    fn new(function: &'a Function, exits: &'a [Exit], details: &'a mut Vec<Detail>) -> Self {
         let count = function.registers.len();
         let (mut reads, mut slots, mut routine) = (vec![0; count], vec![None; count], Routine::default());
         for block in &function.blocks {
@@ -137,6 +147,7 @@ impl<'a> Encoder<'a> {
             function,
             exits,
             routine,
+            details,
             reads,
             leader: (0..count as u32).map(Reg).collect(),
             slots,
@@ -193,12 +204,12 @@ impl<'a> Encoder<'a> {
 
     fn emit(&mut self, opcode: Opcode, [d, a, b]: [u16; 3], c: i32, target: Option<Target>) {
         self.targets.extend(target.map(|target| (self.routine.code.len(), target)));
-        self.routine.code.push(Instruction { opcode, d, a, b, c, to: 0 });
+        self.routine.code.push(Instruction { handler: opcode.handler(), opcode, d, a, b, c, to: 0 });
     }
 
     fn detail(&mut self, detail: Detail) -> i32 {
-        self.routine.details.push(detail);
-        self.routine.details.len() as i32 - 1
+        self.details.push(detail);
+        self.details.len() as i32 - 1
     }
 
     fn finish(mut self) -> Routine {
@@ -224,7 +235,17 @@ impl<'a> Encoder<'a> {
             };
             self.routine.code[from].to = to as i32 - from as i32;
         }
-        fuse_turns(&mut self.routine.code);
+        let code = &mut self.routine.code;
+        fuse_turns(code);
+        for at in 0..code.len() {
+            let pair = code.get(at + 1).and_then(|next| paired(code[at].opcode, next.opcode));
+            code[at].handler = pair.unwrap_or(code[at].opcode.handler());
+            if code[at].opcode == Opcode::Call {
+                // The callee's frame starts after this one.
+                code[at].d = self.routine.slots as u16;
+            }
+            code[at].to *= size_of::<Instruction>() as i32;
+        }
         self.routine
     }
 
@@ -390,7 +411,7 @@ impl<'a> Encoder<'a> {
                 slots = [outputs[0], inputs[1], inputs[2]];
                 (Opcode::Select, inputs[0].into())
             }
-            Kind::Load(Width::Byte, _, offset) => (Opcode::LoadByte, offset),
+            Kind::Load(Width::Byte, ..) => unreachable!("a byte is only ever loaded by `GetByte`"),
             Kind::Load(Width::Word, _, offset) => (Opcode::LoadWord, offset),
             Kind::Store(Width::Byte, _, offset) => (Opcode::StoreByte, offset),
             Kind::Store(Width::Word, _, offset) => (Opcode::StoreWord, offset),

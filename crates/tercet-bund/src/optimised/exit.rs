@@ -1,7 +1,7 @@
 //! The way back: each exit says how to write the plain state from registers.
 
 use std::mem::ManuallyDrop;
-use std::rc::Rc;
+use std::rc::Weak;
 
 use super::Profile;
 use super::ir::{ExitId, Reg};
@@ -20,7 +20,7 @@ pub enum Reason {
     /// This code had never run when the unit was compiled.
     Unreached,
     /// A value that was wanted ahead of need is not there.
-    Prefetch(Rc<Profile>),
+    Prefetch(Weak<Profile>),
     Fuel,
     Depth,
     /// A word gave a signal.

@@ -169,7 +169,9 @@ impl Tiers {
         /// So many runs of so little fuel each show that entering costs more than it saves.
         const TRIAL: (u64, u64) = (1000, 6);
         code.runs.set(code.runs.get() + 1);
-        if let Reason::Prefetch(profile) = reason {
+        if let Reason::Prefetch(profile) = reason
+            && let Some(profile) = profile.upgrade()
+        {
             self.knowledge += u64::from(!profile.distrusts_prefetch.replace(true));
         }
         let missed =
@@ -215,9 +217,8 @@ impl Run<'_> {
         if profile.site(pc).is_none() {
             let code = self.frames.last()?.lambda.code();
             // Code that is made while running is often run just once, even where all else is compiled at once.
-            if !profile.ran_before.replace(true)
-                && !(self.tiers.always && matches!(code.home, Home::Shared(_)))
-            {
+            let at_first_use = self.tiers.always && matches!(code.home, Home::Shared(_));
+            if !(profile.ran_before.replace(true) || at_first_use) {
                 return None;
             }
             profile.watch(code);

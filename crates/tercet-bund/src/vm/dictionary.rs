@@ -21,14 +21,17 @@ pub struct Dictionary {
     /// Whether a built-in word was ever hidden. Until then, calling one needs no lookup.
     pub hides_builtins: bool,
     /// The names whose meaning optimised code relies on.
-    assumed: HashSet<Text>,
+    assumed: HashSet<String>,
     /// The names that changed while they were assumed, once and more than once.
-    changed: [HashSet<Text>; 2],
+    changed: [HashSet<String>; 2],
 }
 
 impl Dictionary {
     /// The most names that are remembered as changed, so that a guest cannot fill memory with them.
     const MOST_CHANGED: usize = 1024;
+
+    /// The longest name that is remembered at all, for the same reason.
+    const LONGEST_ASSUMED: usize = 256;
 
     pub fn new() -> Result<Self> {
         let (assumed, changed) = Default::default();
@@ -52,7 +55,7 @@ impl Dictionary {
             None => self.words.remove(name.as_key()).map(drop),
         }?;
         self.hides_builtins |= words::lookup(name).is_some();
-        if !self.assumed.contains(name) {
+        if !self.assumed.contains(name.as_str()) {
             return Ok(());
         }
         self.note_change(name);
@@ -65,18 +68,18 @@ impl Dictionary {
         if later.as_ref().words() == self.words.as_ref().words() {
             return Ok(());
         }
-        let meaning = |words: &Map, name: &Text| words.get(name.as_key()).map(Value::words);
-        let differs = |name: &&Text| meaning(&later, name) != meaning(&self.words, name);
+        let meaning = |words: &Map, name: &str| words.slot(name).map(Value::words);
+        let differs = |name: &&String| meaning(&later, name) != meaning(&self.words, name);
         let changed: Vec<_> = self.assumed.iter().filter(differs).cloned().collect();
         changed.iter().for_each(|name| self.note_change(name));
         if changed.is_empty() { Ok(()) } else { Err(Cause::Redefined(later.into()).into()) }
     }
 
-    fn note_change(&mut self, name: &Text) {
+    fn note_change(&mut self, name: &str) {
         if let Some(times) = self.changed.iter_mut().find(|names| !names.contains(name))
             && times.len() < Self::MOST_CHANGED
         {
-            times.extend(Text::new(name).ok());
+            times.insert(name.to_owned());
         }
     }
 
@@ -108,15 +111,15 @@ impl Dictionary {
 
     /// What a name means, for optimised code that is thrown away when that changes. Nothing if it keeps changing.
     pub fn assume(&mut self, name: &str) -> Option<Callee> {
-        let mut name = Text::new(name).ok()?;
+        let mut name = name.to_owned();
         for _ in 0..=FREE_HOPS {
-            if self.changed[1].contains(&name) {
+            if name.len() > Self::LONGEST_ASSUMED || self.changed[1].contains(&name) {
                 return None;
             }
             self.assumed.insert(name.clone());
             match self.step(&name)? {
                 Ok(callee) => return Some(callee),
-                Err(target) => name = Text::new(target).ok()?,
+                Err(target) => name = target.to_string(),
             }
         }
         None

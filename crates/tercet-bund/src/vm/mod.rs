@@ -135,6 +135,9 @@ pub struct State {
     pub generator: Option<fastrand::Rng>,
     /// Whether the running word was called in its `.` form.
     pub dotted: bool,
+    /// What the `done` that has just given a signal leaves for its [`Frame::delayed_at`]. It cannot write that
+    /// itself, since its frame may have been inlined.
+    pub delayed_at: Option<At>,
     pub tiers: Tiers,
     isolations: Metered<unwind::Isolation>,
     routines: HashMap<EntryId, Lambda>,
@@ -159,6 +162,7 @@ impl State {
             lines_read: 0,
             generator: None,
             dotted: false,
+            delayed_at: None,
             tiers: Tiers::new(options),
             isolations,
             routines,
@@ -229,13 +233,6 @@ impl State {
     pub fn then_call(&mut self, operands: impl IntoIterator<Item = Value>, word: EntryId) -> Result {
         operands.into_iter().try_for_each(|operand| self.push(operand))?;
         Err(Cause::Call(word).into())
-    }
-
-    /// Removes the newest call from the call stack.
-    pub fn take_delayed(&mut self) -> Option<Text> {
-        let call = self.world.calls.pop();
-        self.frames.last_mut()?.delayed_at = call.as_ref().map_or(NOWHERE, |call| call.at);
-        call.map(|call| call.name)
     }
 
     /// Refuses `power`, such as "standard input", to code inside `isolate`.

@@ -9,6 +9,7 @@ use crate::meter;
 use crate::optimised::Site;
 use crate::plain::{Code, Flat, NO_BLOCKS, Op, Pc};
 use crate::signal::{Result, underflow, wrong_type};
+use crate::term::NOWHERE;
 use crate::value::{Lambda, List, Text, Value};
 use crate::words::declare::Operand;
 use crate::words::{Action, Entry, EntryId, Slots};
@@ -72,6 +73,7 @@ impl Run<'_> {
                 if slice >= cost {
                     meter::set_slice(slice - cost)
                 } else {
+                    self.frames[depth].delayed_at = NOWHERE;
                     meter::work(instruction.cost.into())?
                 }
                 let site = profile.site(pc);

@@ -142,6 +142,9 @@ impl Run<'_> {
         &mut self,
         signal: Signal,
     ) -> ControlFlow<std::result::Result<Progress, Stop>, Result> {
+        if let Some((at, frame)) = self.delayed_at.take().zip(self.frames.last_mut()) {
+            frame.delayed_at = at;
+        }
         Continue(match *signal.0 {
             Cause::Run(lambda) => self.run_lambda(lambda),
             Cause::Call(word) => self.invoke(word, None).map(drop),

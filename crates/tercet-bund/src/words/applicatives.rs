@@ -5,6 +5,7 @@ use super::declare::words;
 use super::{Inline, execute, streams};
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, underflow, wrong_type};
+use crate::term::NOWHERE;
 use crate::value::{Builder, List, Style, Value, View};
 use crate::vm::Run;
 
@@ -23,6 +24,23 @@ fn needs_two_stacks(vm: &Run<'_>) -> Result {
     } else {
         Ok(())
     }
+}
+
+/// What `done` does with no call pending.
+fn gather(vm: &mut Run<'_>) -> Result {
+    let is_target = |value: &Value| value.is_marker() || value.get::<List>().is_some();
+    let above = vm.world.stack.iter().rev().position(is_target);
+    meter::work(above.unwrap_or(vm.world.stack.len()))?;
+    let above = above.ok_or_else(|| {
+        Kind::Underflow.fault("finds no pending call, and no List or separator as a target")
+    })?;
+    let values = List::collect((0..above).map(|_| vm.pop()))?;
+    if let Ok(mut list) = vm.pop()?.cast::<List>() {
+        list.extend(&values)?;
+        return vm.push(list);
+    }
+    vm.world.enter_anonymous()?;
+    values.iter().try_for_each(|value| vm.push(value))
 }
 
 words! {
@@ -122,22 +140,12 @@ words! {
     ["done"] "--" .reach(Applicative).inline(Inline::Done)
     example "list 1 2 done" => "[ 2 ::  1 :: ]" example "9 | 1 2 done" => "2 1";
     fn done(&mut vm) -> Result {
-        if let Some(name) = vm.take_delayed() {
-            return vm.call(&name);
-        }
-        let is_target = |value: &Value| value.is_marker() || value.get::<List>().is_some();
-        let above = vm.world.stack.iter().rev().position(is_target);
-        meter::work(above.unwrap_or(vm.world.stack.len()))?;
-        let above = above.ok_or_else(|| {
-            Kind::Underflow.fault("finds no pending call, and no List or separator as a target")
-        })?;
-        let values = List::collect((0..above).map(|_| vm.pop()))?;
-        if let Ok(mut list) = vm.pop()?.cast::<List>() {
-            list.extend(&values)?;
-            return vm.push(list);
-        }
-        vm.world.enter_anonymous()?;
-        values.iter().try_for_each(|value| vm.push(value))
+        let call = vm.world.calls.pop();
+        let result = match &call {
+            Some(call) => vm.call(&call.name),
+            None => gather(vm),
+        };
+        result.inspect_err(|_| vm.delayed_at = Some(call.map_or(NOWHERE, |call| call.at)))
     }
 
     /// Closes the innermost lambda that a LAMBDA instruction opened.

@@ -24,50 +24,210 @@ enum Type {
 
 use Type::*;
 
-const TYPES: [Type; 12] = [Integer, Float, Bool, Text, Integers, Floats, Bools, Rows, Record, Counts, Function, Any];
+const TYPES: [Type; 12] =
+    [Integer, Float, Bool, Text, Integers, Floats, Bools, Rows, Record, Counts, Function, Any];
 
 /// How to write each type. `%X` stands for an expression, and the first form of each has none.
 fn forms(wanted: Type) -> &'static [&'static str] {
     match wanted {
         Integer => &[
-            "%k", "%i %i +", "%i %i -", "1000 %i %k * %%", "%p %i /", "%p %i %%", "4 %i /", "8 %i math.abs %%", "%i 50 /", "%i 50 %%",
-            "%i %i min", "%i %i max", "%i neg", "%i bit.not", "%i %i bit.and", "%i %i bit.or", "%i %i bit.xor", "%p %i bit.shl 255 bit.and",
-            "%p %i bit.shr 1023 bit.and", "%i %i wrapping.add", "%i %i wrapping.mul 4095 bit.and", "%i 7 bit.and 3 *", "%i 15 bit.and 3 -",
-            "%f 99.0 min -99.0 max convert.to_int", "%I len nip", "%s len nip", "%C len nip", "%p %I at", "%I car", "%p %p %R at at",
-            "%M :n get", "%C %p %i get.or", "%i %L !", "%I 0 { + } reduce", "%I 0 %L drop { max } reduce", "%b { %i } { %i } if.else",
-            "%b { %i } { %i } ifthenelse", "%i dup *  999 swap %%", "%i %i over - nip", "%i %i %i rot + swap drop", "%i . %i +. take",
-            "( %i %i + ) take", "%i twice", "%i %i mix", "%p down", "%p %p walk", "%i changing", "%I total", "%I pop nip", "%i %i pair car",
-            "%i { %i + } try { } { drop clear 0 } if.else", "%i `twice !", "%i :twice !", "%i %i %b { swap } if -", "%i 3 { + } times",
-            "%b %i swap %L { drop 1 } if.else", "%i %i | %i %i *+ + +", "%i :v swap var :v var?", "%p rare", "%f math.floor 9.0 min -9.0 max convert.to_int",
+            "%k",
+            "%i %i +",
+            "%i %i -",
+            "1000 %i %k * %%",
+            "%p %i /",
+            "%p %i %%",
+            "4 %i /",
+            "8 %i math.abs %%",
+            "%i 50 /",
+            "%i 50 %%",
+            "%i %i min",
+            "%i %i max",
+            "%i neg",
+            "%i bit.not",
+            "%i %i bit.and",
+            "%i %i bit.or",
+            "%i %i bit.xor",
+            "%p %i bit.shl 255 bit.and",
+            "%p %i bit.shr 1023 bit.and",
+            "%i %i wrapping.add",
+            "%i %i wrapping.mul 4095 bit.and",
+            "%i 7 bit.and 3 *",
+            "%i 15 bit.and 3 -",
+            "%f 99.0 min -99.0 max convert.to_int",
+            "%I len nip",
+            "%s len nip",
+            "%C len nip",
+            "%p %I at",
+            "%I car",
+            "%p %p %R at at",
+            "%M :n get",
+            "%C %p %i get.or",
+            "%i %L !",
+            "%I 0 { + } reduce",
+            "%I 0 %L drop { max } reduce",
+            "%b { %i } { %i } if.else",
+            "%b { %i } { %i } ifthenelse",
+            "%i dup *  999 swap %%",
+            "%i %i over - nip",
+            "%i %i %i rot + swap drop",
+            "%i . %i +. take",
+            "( %i %i + ) take",
+            "%i twice",
+            "%i %i mix",
+            "%p down",
+            "%p %p walk",
+            "%i changing",
+            "%I total",
+            "%I pop nip",
+            "%i %i pair car",
+            "%i { %i + } try { } { drop clear 0 } if.else",
+            "%i `twice !",
+            "%i :twice !",
+            "%i %i %b { swap } if -",
+            "%i 3 { + } times",
+            "%b %i swap %L { drop 1 } if.else",
+            "%i %i | %i %i *+ + +",
+            "%i :v swap var :v var?",
+            "%p rare",
+            "%f math.floor 9.0 min -9.0 max convert.to_int",
         ],
         Float => &[
-            "%d", "%f %f +", "%f %f -", "%f %d *", "%f 3.5 swap /", "%f math.abs 1.0 + %f /", "%i %f +", "%f %i *", "%n %f +", "%f neg", "%f math.abs math.sqrt",
-            "%f math.floor", "%f math.ceil", "%i convert.to_float", "%n convert.to_float", "%f %f min", "%f %f max", "%p %F at", "%M :x get", "%f math.sin",
-            "%F 0.0 { + } reduce", "0 %F { + } loop 0.5 +", "%b { %f } { %f } if.else", "%f half",
+            "%d",
+            "%f %f +",
+            "%f %f -",
+            "%f %d *",
+            "%f 3.5 swap /",
+            "%f math.abs 1.0 + %f /",
+            "%i %f +",
+            "%f %i *",
+            "%n %f +",
+            "%f neg",
+            "%f math.abs math.sqrt",
+            "%f math.floor",
+            "%f math.ceil",
+            "%i convert.to_float",
+            "%n convert.to_float",
+            "%f %f min",
+            "%f %f max",
+            "%p %F at",
+            "%M :x get",
+            "%f math.sin",
+            "%F 0.0 { + } reduce",
+            "0 %F { + } loop 0.5 +",
+            "%b { %f } { %f } if.else",
+            "%f half",
         ],
         Bool => &[
-            "%t", "%i %i <", "%i %i >", "%i %i <=", "%i %i >=", "%i %i ==", "%i %i !=", "%f %f <", "%f %f >=", "%f %f ==", "%f %f !=", "%i %f <=", "%f %i >",
-            "%b not", "%b %b and", "%b %b or", "%s %s ==", "%a :a ==", "%a %a ==", "%a none !=", "%p %B at", "%C %p ?key nip", "%M :n ?key nip", "2 %i %% 0 ==",
+            "%t",
+            "%i %i <",
+            "%i %i >",
+            "%i %i <=",
+            "%i %i >=",
+            "%i %i ==",
+            "%i %i !=",
+            "%f %f <",
+            "%f %f >=",
+            "%f %f ==",
+            "%f %f !=",
+            "%i %f <=",
+            "%f %i >",
+            "%b not",
+            "%b %b and",
+            "%b %b or",
+            "%s %s ==",
+            "%a :a ==",
+            "%a %a ==",
+            "%a none !=",
+            "%p %B at",
+            "%C %p ?key nip",
+            "%M :n ?key nip",
+            "2 %i %% 0 ==",
         ],
-        Text => &[":a", ":b", "\"a string that is too long to lie in a value\"", "%i convert.to_string", "1 9 %s %s + string.slice", "%i \"<{n}>\" format", "%b { %s } { %s } if.else"],
+        Text => &[
+            ":a",
+            ":b",
+            "\"a string that is too long to lie in a value\"",
+            "%i convert.to_string",
+            "1 9 %s %s + string.slice",
+            "%i \"<{n}>\" format",
+            "%b { %s } { %s } if.else",
+        ],
         Integers => &[
-            "[ 3 1 4 1 ]", "4 %i list.new", "1 6 range", "%I %p %i put", "4 %I %i append tail", "%I { %i + } map", "%I %L map", "%I %p { %i + } update", "%I %p %L update",
-            "%i %i pair %I { 1 < } filter + 1 5 range swap + 5 swap head", "%p %R at", "%M :items get", "%I sort", "%I { neg } sort.by", "%i :> one %i :> two [ one two two one ]",
-            "list 4 { append } times", "%b { %I } { %I } if.else",
+            "[ 3 1 4 1 ]",
+            "4 %i list.new",
+            "1 6 range",
+            "%I %p %i put",
+            "4 %I %i append tail",
+            "%I { %i + } map",
+            "%I %L map",
+            "%I %p { %i + } update",
+            "%I %p %L update",
+            "%i %i pair %I { 1 < } filter + 1 5 range swap + 5 swap head",
+            "%p %R at",
+            "%M :items get",
+            "%I sort",
+            "%I { neg } sort.by",
+            "%i :> one %i :> two [ one two two one ]",
+            "list 4 { append } times",
+            "%b { %I } { %I } if.else",
         ],
-        Floats => &["[ 0.5 1.5 -2.0 8.0 ]", "4 %f list.new", "%F %p %f put", "%I { 0.25 * } map", "%F %p { %f + } update", "%F %f append pop drop"],
-        Bools => &["[ true false true true ]", "4 %b list.new", "%B %p %b put", "%I { 2 < } map", "%B %p { not } update"],
+        Floats => &[
+            "[ 0.5 1.5 -2.0 8.0 ]",
+            "4 %f list.new",
+            "%F %p %f put",
+            "%I { 0.25 * } map",
+            "%F %p { %f + } update",
+            "%F %f append pop drop",
+        ],
+        Bools => &[
+            "[ true false true true ]",
+            "4 %b list.new",
+            "%B %p %b put",
+            "%I { 2 < } map",
+            "%B %p { not } update",
+        ],
         Rows => &[
-            "[ [ 1 2 3 4 ] [ 5 6 7 8 ] [ 9 8 7 6 ] [ 5 4 3 2 ] ]", "4 %I list.new", "%R %p %I put", "%R %p { %p %i put } update", "%R %p { %p { 1 + } update } update",
-            "%R { reverse } map", "%R %I append pop drop",
+            "[ [ 1 2 3 4 ] [ 5 6 7 8 ] [ 9 8 7 6 ] [ 5 4 3 2 ] ]",
+            "4 %I list.new",
+            "%R %p %I put",
+            "%R %p { %p %i put } update",
+            "%R %p { %p { 1 + } update } update",
+            "%R { reverse } map",
+            "%R %I append pop drop",
         ],
         Record => &[
-            "dict :n 1 set :x 0.5 set :items [ 1 2 3 4 ] set", "dict :x 2.5 set :items 1 5 range set :n 7 set", "%M :n %i set", "%M :x { %f + } update", "%M :items { %p %i put } update",
-            "%M :items %I set", "%M :extra %a set", "%M :n 0 { 1 + } update.or",
+            "dict :n 1 set :x 0.5 set :items [ 1 2 3 4 ] set",
+            "dict :x 2.5 set :items 1 5 range set :n 7 set",
+            "%M :n %i set",
+            "%M :x { %f + } update",
+            "%M :items { %p %i put } update",
+            "%M :items %I set",
+            "%M :extra %a set",
+            "%M :n 0 { 1 + } update.or",
         ],
         Counts => &["dict", "%C %p %i set", "%C 16 %i %% 0 { 1 + } update.or", "%C %p remove"],
-        Function => &["{ 1 + }", "{ twice }", "{ %i + }", "%i adder", "{ :> x x x - }", "%b { %L } { %L } if.else", "[ 2 * ] lambda!"],
-        Any => &["none", "%i", "%f", "%s", "%b", "%I", "%M", "list", "%b { %a } { %a } if.else", "%p %a %a pair %a append %a append at"],
+        Function => &[
+            "{ 1 + }",
+            "{ twice }",
+            "{ %i + }",
+            "%i adder",
+            "{ :> x x x - }",
+            "%b { %L } { %L } if.else",
+            "[ 2 * ] lambda!",
+        ],
+        Any => &[
+            "none",
+            "%i",
+            "%f",
+            "%s",
+            "%b",
+            "%I",
+            "%M",
+            "list",
+            "%b { %a } { %a } if.else",
+            "%p %a %a pair %a append %a append at",
+        ],
     }
 }
 
@@ -80,24 +240,58 @@ const PRELUDE: &str = "
 :changing { 1 + } register
 :down { dup 0 < { -1 + down 1 + } if } register
 :walk { :> a :> b  a 0 == { b } { [ a b ] :> held  b 1 + 1 a - walk  1 a - :> c  b c walk + held car + } if.else } register
-:rare { dup 4 == { drop 2000 down 50 swap % } if } register
+:rare { dup 4 == { drop 9000 down 50 swap % } if } register
 :spread { dup 0 < { dup -1 + spread } if } register
 :gather { dup 0 < { -1 + nip gather } { drop } if.else } register
 ";
 
 /// Statements, which leave the stack as it was unless they say otherwise. `%S` is more of them.
 const STATEMENTS: &[&str] = &[
-    "%a println", "%i print space", "%b { %S } if", "%b { %S } { %S } if.else", "%b . { %S } if.false.", "%k { :> turn %S } times", "1 %k { drop %S } for.range",
-    "%I { drop %S %b { break } if } loop", "0 { dup 3 > } { %S 1 + } while.do drop", "0 { 1 + %S dup 3 > } for drop", "2 { drop ( %i %b { break } if ) } times",
-    "{ %T } try { } { :context get println } if.else", "{ %T 0 %i / } try drop drop", "{ %T %i %I at } try drop drop", "%i . %S take drop", "@side %i @main",
-    "%I dict :fuel %k 40 * 1 + set { %T } isolate println drop", "%I dict { :changing { 3 + } register %T } isolate drop drop",
-    "%b { :changing { 2 + } register } { :changing { 1 - } register } if.else", "%i 7 == { :max { drop } register } if", "%p spread", "1 2 3 4 5 %p gather",
-    "%a", "0 0 <-- --> drop drop", "%k { } times", "0 %k { %b { + } { drop } if.else } times drop", "%p :> n n { drop %i } times n { drop drop } times",
+    "%a println",
+    "%i print space",
+    "%b { %S } if",
+    "%b { %S } { %S } if.else",
+    "%b . { %S } if.false.",
+    "%k { :> turn %S } times",
+    "1 %k { drop %S } for.range",
+    "%I { drop %S %b { break } if } loop",
+    "0 { dup 3 > } { %S 1 + } while.do drop",
+    "0 { 1 + %S dup 3 > } for drop",
+    "2 { drop ( %i %b { break } if ) } times",
+    "{ %T } try { } { :context get println } if.else",
+    "{ %T 0 %i / } try drop drop",
+    "{ %T %i %I at } try drop drop",
+    "%i . %S take drop",
+    "@side %i @main",
+    "%I dict :fuel %k 40 * 1 + set { %T } isolate println drop",
+    "%I dict { :changing { 3 + } register %T } isolate drop drop",
+    "%b { :changing { 2 + } register } { :changing { 1 - } register } if.else",
+    "%i 7 == { :max { drop } register } if",
+    "%p spread",
+    "1 2 3 4 5 %p gather",
+    "%a",
+    "0 0 <-- --> drop drop",
+    "%k { } times",
+    "0 %k { %b { + } { drop } if.else } times drop",
+    "%p :> n n { drop %i } times n { drop drop } times",
     "{ clear 3 { 2 == { 1 } if false { drop drop } if } times } try drop",
-    "{ ( 1 2 3 { drop + } times ) } try drop", "( 1 2 0 :> flag 9 { flag < { + } if } times ) ",
+    "{ ( 1 2 3 { drop + } times ) } try drop",
+    "( 1 2 0 :> flag 9 { flag < { + } if } times ) ",
 ];
 
-const SLIPS: &[&str] = &["9223372036854775807", "-9223372036854775808", "0", "-1", "2.5", ":a", "none", "list", "float.NaN", "64", "9007199254740993"];
+const SLIPS: &[&str] = &[
+    "9223372036854775807",
+    "-9223372036854775808",
+    "0",
+    "-1",
+    "2.5",
+    ":a",
+    "none",
+    "list",
+    "float.NaN",
+    "64",
+    "9007199254740993",
+];
 
 struct Generator {
     rng: Rng,
@@ -131,7 +325,9 @@ impl Generator {
     }
 
     fn local(&mut self, fits: impl Fn(Type, bool) -> bool) -> Option<usize> {
-        let fitting: Vec<_> = (0..self.locals.len()).filter(|&local| fits(self.locals[local].0, self.locals[local].1)).collect();
+        let fitting: Vec<_> = (0..self.locals.len())
+            .filter(|&local| fits(self.locals[local].0, self.locals[local].1))
+            .collect();
         self.rng.choice(fitting)
     }
 
@@ -164,7 +360,9 @@ impl Generator {
             let (slip, turn) = (self.pick(SLIPS), self.rng.u32(3..12));
             self.text += &if self.locals.len() > 6 { format!("v6 {turn} == ") } else { "false ".into() };
             self.fill(&format!("{{ {slip} }} {{ {} }} if.else", forms(wanted)[0]), 0);
-        } else if let Some(local) = local.filter(|_| depth == 0 && self.rng.u32(..8) > 0 || self.rng.u32(..4) == 0) {
+        } else if let Some(local) =
+            local.filter(|_| depth == 0 && self.rng.u32(..8) > 0 || self.rng.u32(..4) == 0)
+        {
             self.text += &format!("v{local} ");
         } else {
             let form = if depth == 0 { forms(wanted)[0] } else { self.pick(forms(wanted)) };
@@ -205,14 +403,29 @@ impl Generator {
 /// JSON instructions, whose calls are delayed by varying amounts.
 pub fn instructions(seed: u64) -> String {
     const PIECES: &[&str] = &[
-        "3 + done", "+ 2 done", "* - 1 done 1 done", "dup 1000 swap % done swap drop", "step done", "step dup drop done", "later done 4 done",
-        "dup 5 < done { -7 + done } if done", "dup 0 < done { + } { max } if.else done 1 done", "3 { + done } times done", "peek", "`step execute",
-        "{ 2 + done } execute", "dup 40 == done { 0 swap / done } if done", "+ 1 rotate-left rotate-right done", "+ 2 { drop } times done 1 done",
-        "[] 1 2 done drop", "- 2 { drop step done } times done 1 done",
+        "3 + done",
+        "+ 2 done",
+        "* - 1 done 1 done",
+        "dup 1000 swap % done swap drop",
+        "step done",
+        "step dup drop done",
+        "later done 4 done",
+        "dup 5 < done { -7 + done } if done",
+        "dup 0 < done { + } { max } if.else done 1 done",
+        "3 { + done } times done",
+        "peek",
+        "`step execute",
+        "{ 2 + done } execute",
+        "dup 40 == done { 0 swap / done } if done",
+        "+ 1 rotate-left rotate-right done",
+        "+ 2 { drop } times done 1 done",
+        "[] 1 2 done drop",
+        "- 2 { drop step done } times done 1 done",
     ];
     let mut rng = Rng::with_seed(seed);
     let body: Vec<_> = (0..rng.usize(1..6)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
-    let program = format!("'step {{ 1 + done }} 'later {{ + }} 1 20 | {{ drop {} }} times done print", body.join(" "));
+    let program =
+        format!("'step {{ 1 + done }} 'later {{ + }} 1 20 | {{ drop {} }} times done print", body.join(" "));
     let instruction = |token: &str| {
         let (kind, value) = match token.split_at(1) {
             _ if token.parse::<i64>().is_ok() => ("INTEGER", token.to_owned()),

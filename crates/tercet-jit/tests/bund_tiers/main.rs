@@ -37,8 +37,18 @@ fn start(program: &Program, tier: Tier, fuel: u64) -> Vm {
         Tier::Native => (Some(3), JitMode::Auto),
         Tier::Always => (Some(2), JitMode::Always),
     };
-    let (tuning, limits) = (Tuning { register_after, native_after: 0 }, Limits { fuel: Some(fuel), ..Limits::default() });
-    Vm::new(program, Options { limits, jit, native: Some(Arc::new(tercet_jit::bund::Compiler)), tuning, ..Options::default() })
+    let (tuning, limits) =
+        (Tuning { register_after, native_after: 0 }, Limits { fuel: Some(fuel), ..Limits::default() });
+    Vm::new(
+        program,
+        Options {
+            limits,
+            jit,
+            native: Some(Arc::new(tercet_jit::bund::Compiler)),
+            tuning,
+            ..Options::default()
+        },
+    )
 }
 
 /// Runs a machine to its end in slices of these sizes, the last again and again.
@@ -62,7 +72,11 @@ fn compare(text: &str, tiers: &[Tier], fuel: u64, slice: u64) -> (Observed, BTre
     let expected = finish(&mut start(&program, Tier::Plain, fuel), &[u64::MAX]);
     let unreached = tiers.iter().map(|&tier| {
         let mut vm = start(&program, tier, fuel);
-        assert_eq!(finish(&mut vm, &[slice]), expected, "{tier:?}, with {fuel} fuel in slices of {slice}:\n{text}");
+        assert_eq!(
+            finish(&mut vm, &[slice]),
+            expected,
+            "{tier:?}, with {fuel} fuel in slices of {slice}:\n{text}"
+        );
         BTreeSet::from_iter(vm.unreached())
     });
     let unreached = unreached.reduce(|all, more| &all & &more).unwrap();
@@ -96,7 +110,7 @@ fn generated_programs_agree_and_reach_every_opcode_and_exit() {
 const SMALL_PROGRAMS: &[&str] = &[
     ":fib { :> n 2 n < { n } { 1 n - fib 2 n - fib + } if.else } register 8 fib println",
     "[ 0 0 0 ] :> xs 20 { :> i xs :> before xs 3 i % 1 + { i + } update := xs before println } times xs",
-    "0 15 { :> i { 5 i % 60 / } try { + } { drop drop } if.else } times dup println",
+    "0 15 { :> i { 5 i % 60 / } try { + } { drop } if.else } times dup println",
     ":step { 1 } register 0 20 { 9 == { :step { 2 } register } if step + } times",
     "8 { :> i [ i ] dict :fuel 30 set { { dup 1 + } swap times } isolate println println } times",
 ];
@@ -108,9 +122,17 @@ fn a_program_that_is_paused_at_any_fuel_ends_in_the_same_state() {
         let expected = finish(&mut start(&program, Tier::Plain, u64::MAX), &[u64::MAX]);
         assert_eq!(expected.outcome, Ok(Progress::Finished(0)), "{text}");
         for pause in 1..=expected.fuel {
-            let tiers = if pause % 16 == 0 { &[Tier::Plain, Tier::Register, Tier::Native][..] } else { &[Tier::Plain, Tier::Register] };
+            let tiers = if pause % 16 == 0 {
+                &[Tier::Plain, Tier::Register, Tier::Native][..]
+            } else {
+                &[Tier::Plain, Tier::Register]
+            };
             for &tier in tiers {
-                assert_eq!(finish(&mut start(&program, tier, u64::MAX), &[pause, u64::MAX]), expected, "{tier:?} at {pause}: {text}");
+                assert_eq!(
+                    finish(&mut start(&program, tier, u64::MAX), &[pause, u64::MAX]),
+                    expected,
+                    "{tier:?} at {pause}: {text}"
+                );
             }
         }
     }
@@ -121,8 +143,12 @@ fn every_budget_stops_each_tier_at_the_same_place() {
     for text in SMALL_PROGRAMS {
         let needed = compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.fuel;
         for fuel in 0..needed {
-            let (stopped, _) = compare(text, &OPTIMISED[..if fuel % 16 == 0 { 2 } else { 1 }], fuel, u64::MAX);
-            assert!(matches!(stopped.outcome, Err(Stop::Limit(tercet_core::Limit::Fuel, _))), "{fuel}: {text}");
+            let (stopped, _) =
+                compare(text, &OPTIMISED[..if fuel % 16 == 0 { 2 } else { 1 }], fuel, u64::MAX);
+            assert!(
+                matches!(stopped.outcome, Err(Stop::Limit(tercet_core::Limit::Fuel, _))),
+                "{fuel}: {text}"
+            );
         }
     }
 }
@@ -141,7 +167,15 @@ fn threads_share_a_program_in_native_code() {
 
 #[test]
 fn deep_recursion_needs_little_of_the_hosts_stack() {
-    let deep = || compare(":down { dup 0 < { -1 + down 1 + } if } register 3 { drop 100000 down } times", &OPTIMISED, u64::MAX, u64::MAX).0;
+    let deep = || {
+        compare(
+            ":down { dup 0 < { -1 + down 1 + } if } register 3 { drop 100000 down } times",
+            &OPTIMISED,
+            u64::MAX,
+            u64::MAX,
+        )
+        .0
+    };
     let observed = std::thread::Builder::new().stack_size(256 << 10).spawn(deep).unwrap().join().unwrap();
     assert_eq!(observed.outcome, Ok(Progress::Finished(0)));
 }
@@ -176,13 +210,14 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn a_dropped_machine_leaves_nothing_behind() {
     for seed in seeds() {
-        let (text, tier) = (generate::source(seed), if seed % 8 == 0 { Tier::Native } else { Tier::Register });
+        let (text, tier) =
+            (generate::source(seed), if seed % 8 == 0 { Tier::Native } else { Tier::Register });
         let leaked = || {
             let before = LIVE_BYTES.get();
             drop(finish(&mut start(&load(&text), tier, 100_000), &[900]));
             LIVE_BYTES.get() - before
         };
         // Tables that are made once for the process do not show a second time.
-        assert!(leaked() == 0 || leaked() == 0, "{text}");
+        assert!(leaked() == 0 || leaked() == 0, "{tier:?} leaves {} bytes: {text}", leaked());
     }
 }

@@ -1,5 +1,6 @@
 //! Running lambdas: inlined where they are small, and as functions of the unit where they are not.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::flow::{MOST_PREFETCHED, OpenLoop};
@@ -152,7 +153,7 @@ impl Compiler<'_> {
         let (count, touches) = (signatures[index].parameters.len(), signatures[index].touches);
         let extra = [false, true].map(|bench| usize::from(instead_of == Some(bench)));
         let profile = self.vm.tiers.profile(lambda.code());
-        self.fetch(false, count + extra[0], &Reason::Prefetch(profile))?;
+        self.fetch(false, count + extra[0], &Reason::Prefetch(Rc::downgrade(&profile)))?;
         if touches {
             self.flush_all([count + extra[0], extra[1]])?;
         }

@@ -184,7 +184,7 @@ impl Compiler<'_> {
         self.guard_for(test, Reason::Guard)
     }
 
-    fn guard_for(&mut self, test: Test, reason: Reason) -> Step {
+    pub(super) fn guard_for(&mut self, test: Test, reason: Reason) -> Step {
         match self.decide(test) {
             Some(true) => {}
             Some(false) => return Err(self.exit(reason)),

@@ -1,6 +1,7 @@
 //! Branches, the places where paths meet, and loops.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
@@ -104,23 +105,24 @@ impl Compiler<'_> {
         let stays = if when { is_true.not() } else { is_true };
         let (decided, (known, pc)) = (self.decide(stays), self.here());
         let was_reached = |pc| self.blind || known.profile.site(pc).is_some_and(|site| site.was_reached());
-        // A way that was never taken is only a guard, so that the other goes on in the same block.
-        let stays_for_sure = match (decided, was_reached(pc + 1), was_reached(to)) {
-            (Some(decided), ..) => Some(decided),
-            (None, true, false) => self.guard(stays).map(|()| Some(true))?,
-            (None, false, true) => self.guard(stays.not()).map(|()| Some(false))?,
-            _ => None,
-        };
+        let only_way = decided.or((was_reached(pc + 1) != was_reached(to)).then(|| was_reached(pc + 1)));
         self.drop_top(false);
         self.commit();
-        let mut taken = match stays_for_sure {
+        // A way that was never taken is only a guard, whose exit no later guard can share.
+        if let Some(stayed) = only_way {
+            let checkpoint = self.state.checkpoint;
+            self.innermost().pc = if stayed { to } else { pc + 1 };
+            self.guard_for(if stayed { stays } else { stays.not() }, Reason::Unreached)?;
+            (self.innermost().pc, self.state.checkpoint) = (pc + 1, checkpoint);
+        }
+        let mut taken = match only_way {
             Some(true) => return Ok(()),
             Some(false) => self.suspend(),
             None => self.fork(stays),
         };
         taken.state.frames.last_mut().into_iter().for_each(|frame| frame.pc = to);
         ahead.entry(to).or_default().push(taken);
-        if stays_for_sure.is_none() { Ok(()) } else { Err(Ended) }
+        if only_way.is_none() { Ok(()) } else { Err(Ended) }
     }
 
     /// Joins paths that stand at the same instruction, and goes on from there.
@@ -266,7 +268,7 @@ impl Compiler<'_> {
         let guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
         let (known, start) = (self.here().0.clone(), self.here().1);
         for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
-            self.fetch(bench, least.min(most), &Reason::Prefetch(known.profile.clone()))?;
+            self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
         }
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
         let body = &known.flat().instructions[start as usize..end as usize];
