@@ -6,8 +6,8 @@ use std::time::Instant;
 use tercet::hec::Sizes;
 use tercet::host::{System, wait};
 use tercet::{
-    Diagnostic, Environment, Format, Host, HostError, Interrupt, Limit, Options, Outcome, Position, Program,
-    Request, Stop, Stream, Vm, printable,
+    Diagnostic, Engine, Environment, Format, Host, HostError, Interrupt, Limit, Options, Outcome, Position,
+    Program, Request, Stop, Stream, Vm, printable,
 };
 
 use crate::console::{Console, Level};
@@ -15,7 +15,7 @@ use crate::error_log::Stage;
 use crate::exit::Exit;
 use crate::options::Execution;
 use crate::origin::Origin;
-use crate::stats;
+use crate::{octopus, stats};
 
 /// A run shows this many of the errors that refuse its program. `check` shows them all.
 const ERRORS_SHOWN: usize = 20;
@@ -31,6 +31,7 @@ pub struct Job<'a> {
     pub arguments: Vec<String>,
     /// Only HEC uses them.
     pub sizes: Sizes,
+    pub octopus: octopus::Settings,
     pub execution: &'a Execution,
 }
 
@@ -52,6 +53,10 @@ impl Job<'_> {
             (log.program, log.level) = (name.clone(), execution.log_level);
         }
         let format = self.origin.format(self.format).map_err(|error| console.misuse(&error))?;
+        let octopus = self
+            .octopus
+            .setup(&self.origin, format, execution.trace)
+            .map_err(|error| console.misuse(&error))?;
         console.info(Stage::CommandLine, format_args!("running {name} as {format:?}"));
 
         let started = Instant::now();
@@ -61,18 +66,28 @@ impl Job<'_> {
         console.host.verbosity = console.verbosity as u8;
         let environment = Environment { hec: self.sizes, memory: execution.memory };
         let program = load(console, &self.origin, format, environment, ERRORS_SHOWN)?;
-        let options = Options { limits: execution.limits(), interrupt, jit: execution.jit };
+        let options = Options { limits: execution.limits(), interrupt, jit: execution.jit, octopus };
         let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
         let mut vm = ManuallyDrop::new(vm);
 
         let loaded = Instant::now();
-        let result = run(console, &mut vm, execution.trace);
+        // Octopus writes its own trace, with events.
+        let trace = execution.trace && !matches!(vm.engine(), Engine::Octopus(_));
+        let mut result = run(console, &mut vm, trace);
+        if let Engine::Octopus(machine) = vm.engine() {
+            result = self.octopus.close_report(console, machine, result);
+        }
         let delivered = console.host.deliver(Stream::Output, "");
         let running = loaded.elapsed();
-        let exit = match result.and_then(|status| Ok(delivered.map(|()| status)?)) {
+        let mut exit = match result.and_then(|status| Ok(delivered.map(|()| status)?)) {
             Ok(status) => Exit(status),
             Err(stop) => console.stop(Stage::Execution, &stop),
         };
+        if let Engine::Octopus(machine) = vm.engine()
+            && let Err(failure) = self.octopus.save_sound(console, machine)
+        {
+            exit = exit.max(failure);
+        }
         console.info(Stage::Execution, format_args!("{name} ended with status {}", exit.0));
         if execution.stats && exit != Exit::CLOSED_PIPE {
             console.remark(&stats::report(&vm.machine().usage(), loaded - started, running));

@@ -7,8 +7,10 @@ mod execute;
 mod exit;
 #[cfg(feature = "http")]
 mod http;
+mod octopus;
 mod options;
 mod origin;
+mod save;
 mod stats;
 mod tables;
 

@@ -15,6 +15,8 @@ pub enum Origin {
     Url(String),
     /// The program itself.
     Text(String),
+    /// The same in binary form.
+    Image(Vec<u8>),
 }
 
 impl Origin {
@@ -50,6 +52,7 @@ impl Origin {
             Self::Stdin => "<stdin>".into(),
             Self::Url(url) => without_credentials(url),
             Self::Text(_) => "<eval>".into(),
+            Self::Image(_) => "<bytes>".into(),
         }
     }
 
@@ -59,6 +62,7 @@ impl Origin {
             Self::File(path) => Format::of(path),
             Self::Url(url) => url.split(['?', '#']).next().and_then(Format::of),
             Self::Stdin | Self::Text(_) => Some(Format::Bund),
+            Self::Image(_) => Some(Format::Bin),
         };
         chosen.or(implied).ok_or_else(|| {
             let names = Format::names().collect::<Vec<_>>().join(", ");
@@ -78,6 +82,7 @@ impl Origin {
             #[cfg(not(feature = "http"))]
             Self::Url(_) => Err(HostError::Failed("this tercet was built without the `http` feature".into())),
             Self::Text(text) => Ok(text.into_bytes()),
+            Self::Image(bytes) => Ok(bytes),
         }
     }
 }

@@ -5,7 +5,7 @@ pub use tercet_bund::{Program, Status, Vm};
 use crate::Options;
 
 pub(crate) fn start(program: &Program, options: &Options) -> Vm {
-    let Options { limits, interrupt, jit } = options.clone();
+    let Options { limits, interrupt, jit, .. } = options.clone();
     #[cfg(feature = "jit")]
     let native = Some(std::sync::Arc::new(tercet_jit::bund::Compiler) as _);
     #[cfg(not(feature = "jit"))]

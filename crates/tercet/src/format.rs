@@ -13,6 +13,10 @@ pub enum Format {
     Run,
     /// HEC assembly.
     Asm,
+    /// Octopus assembly.
+    Oct,
+    /// An Octopus memory image.
+    Bin,
 }
 
 /// Each format with its file extensions. The first is also its name.
@@ -21,6 +25,8 @@ const EXTENSIONS: &[(Format, &[&str])] = &[
     (Format::Json, &["json", "jsonl"]),
     (Format::Run, &["run"]),
     (Format::Asm, &["asm"]),
+    (Format::Oct, &["oct"]),
+    (Format::Bin, &["bin"]),
 ];
 
 impl Format {

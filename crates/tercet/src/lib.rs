@@ -19,6 +19,7 @@
 pub mod bund;
 mod format;
 pub mod hec;
+pub mod octopus;
 mod options;
 mod program;
 mod translate;

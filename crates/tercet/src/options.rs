@@ -11,6 +11,8 @@ pub struct Options {
     pub interrupt: Interrupt,
     /// When to compile to native code. Without the `jit` feature it has no effect.
     pub jit: JitMode,
+    /// How an Octopus machine is watched and heard.
+    pub octopus: crate::octopus::Setup,
 }
 
 /// What a program is verified for, and so cannot change from one of its machines to the next.

@@ -1,6 +1,6 @@
 //! Programs that have been read and verified.
 
-use crate::{Diagnostic, Engine, Environment, Format, Options, Stop, Vm, bund, hec};
+use crate::{Diagnostic, Engine, Environment, Format, Options, Stop, Vm, bund, hec, octopus};
 
 /// A verified program of any machine. It is cheap to clone, and threads may share it.
 #[derive(Clone)]
@@ -9,6 +9,8 @@ pub enum Program {
     Bund(bund::Program),
     /// A program of the HEC machine.
     Hec(hec::Program),
+    /// A program of the Octopus machine.
+    Octopus(octopus::Program),
 }
 
 impl Program {
@@ -30,6 +32,8 @@ impl Program {
             Format::Json => bund::Program::from_json(source(bytes)?).map(Self::Bund),
             Format::Run => hec::Program::read(name, &bytes, environment).map(Self::Hec),
             Format::Asm => hec::Program::assemble(source(bytes)?, environment).map(Self::Hec),
+            Format::Oct => octopus::assemble(source(bytes)?).map(Self::Octopus),
+            Format::Bin => octopus::read(name, &bytes).map(Self::Octopus),
         }
     }
 
@@ -43,6 +47,11 @@ impl Program {
         let engine = match self {
             Self::Bund(program) => Engine::Bund(Box::new(bund::start(program, options))),
             Self::Hec(program) => Engine::Hec(Box::new(program.start(options)?)),
+            Self::Octopus(program) => Engine::Octopus(Box::new(octopus::Octopus::new(
+                program.clone(),
+                options.limits,
+                options.octopus,
+            ))),
         };
         Ok(Vm { engine, interrupt: options.interrupt.clone() })
     }

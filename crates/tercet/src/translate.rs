@@ -2,7 +2,7 @@
 
 use tercet_core::Source;
 
-use crate::{Diagnostic, Format, hec};
+use crate::{Diagnostic, Format, hec, octopus};
 
 /// What [`assemble`] is to make.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,13 +27,14 @@ impl Format {
     pub fn assembled_extension(self) -> Option<&'static str> {
         match self {
             Self::Asm => Some("RUN"),
+            Self::Oct => Some("bin"),
             _ => None,
         }
     }
 
     /// Whether [`disassemble`] takes this format.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Run)
+        matches!(self, Self::Run | Self::Bin)
     }
 }
 
@@ -47,6 +48,7 @@ pub fn assemble(
     let source = || Source::decode(name, bytes).map_err(|error| vec![*error]);
     match format {
         Format::Asm => hec::assemble_file(&source()?, options),
+        Format::Oct => octopus::assemble_file(source()?, options),
         _ => Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be assembled"))]),
     }
 }
@@ -55,6 +57,7 @@ pub fn assemble(
 pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String, Vec<Diagnostic>> {
     match format {
         Format::Run => hec::disassemble_file(name, bytes),
+        Format::Bin => Ok(octopus::read(name, bytes)?.disassemble()),
         _ => {
             Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be disassembled"))])
         }

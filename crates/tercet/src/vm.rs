@@ -19,6 +19,8 @@ pub enum Engine {
     Bund(Box<crate::bund::Vm>),
     /// The HEC machine.
     Hec(Box<crate::hec::Hec>),
+    /// The Octopus machine.
+    Octopus(Box<crate::octopus::Octopus>),
 }
 
 /// A program with its state. [`Program::start`](crate::Program::start) makes one.
@@ -50,6 +52,7 @@ impl Vm {
         match &self.engine {
             Engine::Bund(machine) => &**machine,
             Engine::Hec(machine) => &**machine,
+            Engine::Octopus(machine) => &**machine,
         }
     }
 
@@ -57,6 +60,7 @@ impl Vm {
         match &mut self.engine {
             Engine::Bund(machine) => &mut **machine,
             Engine::Hec(machine) => &mut **machine,
+            Engine::Octopus(machine) => &mut **machine,
         }
     }
 
@@ -102,8 +106,10 @@ impl Vm {
     fn stop(&self, error: HostError) -> Stop {
         let Position { place, address, .. } = self.machine().position().unwrap_or_default();
         let mut stop = Stop::from(error);
-        if let Engine::Hec(machine) = &self.engine {
-            machine.core().locate(&mut stop);
+        match &self.engine {
+            Engine::Bund(_) => {}
+            Engine::Hec(machine) => machine.core().locate(&mut stop),
+            Engine::Octopus(machine) => return machine.locate(stop),
         }
         let (Stop::Fault(diagnostic) | Stop::Limit(_, diagnostic)) = &mut stop;
         **diagnostic = Diagnostic { place, address, ..std::mem::take(diagnostic) };

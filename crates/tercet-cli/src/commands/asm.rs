@@ -1,17 +1,16 @@
 //! `tercet asm`
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use tercet::{AssemblyOptions, Diagnostic, Format};
 
 use crate::console::Console;
-use crate::error_log::Stage;
 use crate::execute::{read, refuse};
 use crate::exit::Exit;
 use crate::options;
 use crate::origin::Origin;
+use crate::save::{resolve, save};
 
 #[derive(Args)]
 #[command(args_override_self = true)]
@@ -48,11 +47,7 @@ impl Asm {
             .map_err(|errors| refuse(console, &errors, usize::MAX))?;
         let listing = self.listing.zip(assembled.listing.map(String::into_bytes));
         for (path, bytes) in listing.into_iter().chain([(output, assembled.bytes)]) {
-            write_whole(&path, &bytes).map_err(|error| {
-                let message = format!("cannot write {}: {error}", path.display());
-                console.report(Stage::Environment, &Diagnostic::error("io", message));
-                Exit::FAULT
-            })?;
+            save(console, &path, &bytes)?;
         }
         Ok(Exit::FINISHED)
     }
@@ -81,26 +76,4 @@ impl Asm {
         }
         Ok((format, output))
     }
-}
-
-/// Where `path` leads, as far as that can be told.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
-}
-
-/// Makes the file appear whole or not at all.
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let earlier = path.metadata().ok();
-    // A device or a pipe is written to, not replaced.
-    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-        return std::fs::write(path, bytes);
-    }
-    let path = resolve(path);
-    let mut file = tempfile::Builder::new()
-        .make_in(path.parent().unwrap_or(&path), |name| std::fs::File::create_new(name))?;
-    if let Some(earlier) = earlier {
-        file.as_file().set_permissions(earlier.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
 }

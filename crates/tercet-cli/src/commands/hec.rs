@@ -86,7 +86,9 @@ impl Hec {
             ));
         }
         let (origin, format) = (Origin::File(file.into()), Some(Format::Run));
-        Ok(Job { origin, format, arguments, sizes, execution: &execution }.execute(console)?.exit)
+        Ok(Job { origin, format, arguments, sizes, octopus: Default::default(), execution: &execution }
+            .execute(console)?
+            .exit)
     }
 
     /// The short options, the long ones with their values, and all from the file name on.

@@ -4,6 +4,7 @@ mod asm;
 mod check;
 mod disasm;
 mod hec;
+mod octopus;
 mod run;
 mod vm;
 
@@ -24,6 +25,8 @@ pub enum Command {
     Disasm(disasm::Disasm),
     /// Run a HEC executable, with the command line of hecvm
     Hec(hec::Hec),
+    /// Run bytes on the Octopus CPU and report each step, with the command line of octopus.pl
+    Octopus(octopus::Octopus),
     /// Run BUND JSON instructions, with the command line of bundvm
     Vm(vm::Vm),
     /// Show the version
@@ -38,6 +41,7 @@ impl Command {
             Self::Asm(command) => command.execute(console),
             Self::Disasm(command) => command.execute(console),
             Self::Hec(command) => command.execute(console),
+            Self::Octopus(command) => command.execute(console),
             Self::Vm(command) => command.execute(console),
             Self::Version => {
                 console.print(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::FINISHED)

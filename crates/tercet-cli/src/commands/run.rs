@@ -8,6 +8,7 @@ use tercet::Format;
 use crate::console::Console;
 use crate::execute::Job;
 use crate::exit::Exit;
+use crate::octopus::{Settings, Sound};
 use crate::options::{self, Execution, HecSizes};
 use crate::origin::Origin;
 
@@ -30,6 +31,8 @@ pub struct Run {
     execution: Execution,
     #[command(flatten)]
     hec: HecSizes,
+    #[command(flatten)]
+    sound: Sound,
 }
 
 impl Run {
@@ -40,6 +43,7 @@ impl Run {
             format: self.format,
             arguments: self.arguments,
             sizes: self.hec.sizes(),
+            octopus: Settings { sound: self.sound, report: None },
             execution: &self.execution,
         };
         Ok(job.execute(console)?.exit)

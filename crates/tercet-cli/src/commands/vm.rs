@@ -62,6 +62,7 @@ impl Vm {
             format: Some(Format::Json),
             arguments: Vec::new(),
             sizes: Default::default(),
+            octopus: Default::default(),
             execution: &self.execution,
         };
         let Ended { exit, vm } = job.execute(console)?;

@@ -4,6 +4,7 @@ mod command_line;
 #[cfg(feature = "http")]
 mod download;
 mod hec;
+mod octopus;
 mod reports;
 #[cfg(unix)]
 mod streams;
