@@ -209,7 +209,7 @@ impl Kind {
                 | Self::Word { .. }
                 | Self::Call { .. }
                 | Self::Spend(_)
-        ) && !matches!(self, Self::Runtime(function) if function != Runtime::Find)
+        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Var))
     }
 }
 

@@ -143,6 +143,15 @@ impl State {
             Inline::Append => (container.get::<List>().is_some_and(|list| !list.is_empty()), false),
             Inline::Set | Inline::Lift | Inline::LiftOr => (true, true),
             Inline::Get | Inline::GetOr | Inline::HasKey => (false, true),
+            Inline::SetVar => {
+                let exists = self
+                    .world
+                    .vars()
+                    .as_ref()
+                    .zip(container.get::<Key>())
+                    .is_some_and(|(vars, name)| vars.get(name).is_some());
+                return self.learn(&site.slow, !exists || site.slow.get());
+            }
             _ => return,
         };
         let mut slow = changes && !container.is_unique();

@@ -49,6 +49,8 @@ pub enum Runtime {
     Grow,
     /// The position of the key `b c` in the Map `a`, or −1.
     Find,
+    /// The address of the value of the current stack's var `a b`; 0 if there is none.
+    Var,
     /// Frees the value `a b`, whose count is 1.
     Free,
 }
@@ -66,6 +68,7 @@ impl Runtime {
             Self::NewClosure => new_closure,
             Self::Grow => grow,
             Self::Find => find,
+            Self::Var => var,
             Self::Free => free,
         }
     }
@@ -204,6 +207,15 @@ unsafe extern "C" fn find(_: &mut Context, map: u64, head: u64, bits: u64) -> u6
     // SAFETY: the caller has checked both tags, and keeps both values alive.
     let (map, key) = unsafe { (lent::<Map>(Tag::Map as u64, map), lent::<Key>(head, bits)) };
     map.position(&key).map_or(u64::MAX, |position| position as u64)
+}
+
+unsafe extern "C" fn var(context: &mut Context, head: u64, bits: u64, _: u64) -> u64 {
+    // SAFETY: the caller has checked that this is a short String.
+    let name = unsafe { lent::<Key>(head, bits) };
+    // A stack is the only owner of its vars, so getting at one copies nothing.
+    let vars = context.run().world.vars().as_mut();
+    let value = vars.and_then(|vars| vars.value_mut(vars.position(&name)?).ok());
+    value.map_or(0, |value| std::ptr::from_mut(value).expose_provenance() as u64)
 }
 
 unsafe extern "C" fn free(_: &mut Context, head: u64, bits: u64, _: u64) -> u64 {

@@ -11,7 +11,7 @@ use super::{Code, Flat, Instruction, Op, Slot, liveness};
 use crate::meter::{self, Metered};
 use crate::signal::{Result, abridged};
 use crate::term::{At, Complaints, Form, NOWHERE, Origin, Term, Terms, nested};
-use crate::value::{Binding, Constants, Lambda, List, Text, Value};
+use crate::value::{Binding, Constants, Lambda, List, Text, Value, View};
 use crate::words::{self, EntryId, glue};
 
 /// Items of a literal, captures or locals that one unit of fuel pays for.
@@ -131,6 +131,12 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn push(&mut self, value: Value, cost: u16) -> Result {
+        if let View::Integer(number) = value.view()
+            && let Ok(small) = number.try_into()
+            && !self.body.within_term
+        {
+            return self.emit(Op::Integer(small), cost);
+        }
         let constant = self.constant(value)?;
         self.emit(Op::Push(constant), cost)
     }

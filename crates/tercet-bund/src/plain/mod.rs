@@ -32,6 +32,8 @@ pub type Slot = u32;
 pub enum Op {
     /// Pushes a constant.
     Push(u32),
+    /// Pushes a small Integer, which saves a long program the room of a constant.
+    Integer(i32),
     /// Pops what a constant lambda captures, and pushes the closure.
     Closure(u32),
     /// Pops so many items, and pushes them as a List.

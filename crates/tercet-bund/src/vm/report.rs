@@ -45,6 +45,7 @@ impl Frame {
             |index: u32| self.lambda.code().assembled().map(|flat| &flat.constants[index as usize]);
         match (instruction.op, self.word_of(instruction)) {
             (Op::Push(index), _) if let Some(value) = constant(index) => abridged(&shown(value, Style::Dump)),
+            (Op::Integer(number), _) => shown(&i64::from(number).into(), Style::Dump),
             (Op::Loop(_), Some(word)) => format!("TURN {word}"),
             (_, Some(word)) => format!("CALL {word}"),
             (op, None) => {

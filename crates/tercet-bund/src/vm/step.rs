@@ -104,6 +104,7 @@ impl Run<'_> {
         let local = |slot: u32| base + slot as usize;
         match op {
             Op::Push(index) => self.push(constant(index).clone())?,
+            Op::Integer(number) => self.push(i64::from(number))?,
             Op::Closure(index) => {
                 let code = Lambda::accept(constant(index).clone())?.code().clone();
                 let captures = code.assemble()?.captures as usize;

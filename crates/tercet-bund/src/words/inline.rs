@@ -44,6 +44,8 @@ pub enum Inline {
     Lift,
     LiftOr,
     Restore,
+    GetVar,
+    SetVar,
     Execute,
     Done,
 }

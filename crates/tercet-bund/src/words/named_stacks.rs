@@ -188,7 +188,7 @@ words! {
     fn clear_stacks() {}
 
     /// Sets a var of the current stack.
-    ["var"] "name x --" .closed()
+    ["var"] "name x --" .closed().inline(Inline::SetVar)
     example ":x 1 var :x var?" => "1";
     fn set_var(&mut vm, name: Text, value: Value) -> Result {
         name.as_key().pay()?;
@@ -201,7 +201,7 @@ words! {
 
     /// The value of a var of the current stack. The var keeps its reference, so follow with `var-` to change a
     /// container in place.
-    ["var?"] "name -- x" .closed()
+    ["var?"] "name -- x" .closed().inline(Inline::GetVar)
     example ":x 1 var @other :x 2 var @main :x var?" => "1";
     fn get_var(&mut vm, name: Text) -> Result<Value> {
         name.as_key().pay()?;

@@ -240,6 +240,7 @@ const PRELUDE: &str = "
 :changing { 1 + } register
 :down { dup 0 < { -1 + down 1 + } if } register
 :walk { :> a :> b  a 0 == { b } { [ a b ] :> held  b 1 + 1 a - walk  1 a - :> c  b c walk + held car + } if.else } register
+:scribble { :> n  1 n put  n 0 < { 1 n - scribble } if } register
 :rare { dup 4 == { drop 9000 down 50 swap % } if } register
 :spread { dup 0 < { dup -1 + spread } if } register
 :gather { dup 0 < { -1 + nip gather } { drop } if.else } register
@@ -248,6 +249,11 @@ const PRELUDE: &str = "
 /// Statements, which leave the stack as it was unless they say otherwise. `%S` is more of them.
 const STATEMENTS: &[&str] = &[
     "%a println",
+    "4 %i list.new 1 2 put dup %b { drop 4 0 list.new 1 1 put } if 2 %i put println println",
+    "4 %i list.new 1 2 put dup %p scribble println println",
+    ":kept %a var %S :kept var? drop",
+    "%I :> xs 4 { :> i xs %p i put := xs %b { xs . } if } times xs println",
+    "%I :> xs xs :> ys 0 :> j { j 0 > } { xs 1 j put := xs } while.do 3 { xs swap 2 swap put := xs } times ys xs",
     "%i print space",
     "%b { %S } if",
     "%b { %S } { %S } if.else",

@@ -158,6 +158,7 @@ impl Compiler<'_> {
             self.flush_all([count + extra[0], extra[1]])?;
         }
         instead_of.into_iter().for_each(|bench| self.drop_top(bench));
+        self.state.expect_to_share();
         let mut arguments = Vec::new();
         for parameter in (0..count).rev() {
             let value = self.pop(false);
@@ -253,6 +254,7 @@ impl Compiler<'_> {
         self.flush(true, 0)?;
         self.flush_delayed()?;
         self.end_frame();
+        self.state.expect_to_share();
         let (mut facts, mut results) = (Vec::new(), Vec::new());
         for depth in 0..count {
             let value = self.pop(false);

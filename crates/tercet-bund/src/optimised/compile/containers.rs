@@ -80,11 +80,38 @@ impl Compiler<'_> {
                 let first = self.literal(1);
                 self.item(list, first).map(|cell| self.fetch_cell(cell, list.lend(), to_bench).into())
             }
+            (Inline::GetVar | Inline::SetVar, &[name, ..]) if operands[0].seen == Tag::Short.into() => {
+                Some(self.var(name, &values[1..])?)
+            }
             (Inline::Append, &[list, item]) => self.append(list, item)?,
             (_, &[map, ..]) if map.fact.is(Tag::Map) => self.on_map(word, operands)?,
             (_, &[list, ..]) if let Some(tag) = storage(list) => self.change_list(word, tag, &values)?,
             _ => None,
         })
+    }
+
+    /// Reads a var that exists, or sets it if there is a value.
+    fn var(&mut self, name: Val, value: &[Val]) -> Step<Outcome> {
+        let name = self.require(name, Tag::Short.into())?;
+        let name = self.words(name);
+        let address = self.runtime(Runtime::Var, &name);
+        let exists = self.nonzero(address);
+        self.expect(exists)?;
+        let &[value] = value else {
+            let found = self.read(address, 0, Hold::Owned, false);
+            self.count(Kind::Retain, found);
+            return Ok(found.into());
+        };
+        self.replace_cell(Cell { address, offset: 0, bare: None }, value);
+        Ok(Outcome { results: Vec::new(), stored: 0b10 })
+    }
+
+    fn replace_cell(&mut self, cell: Cell, value: Val) {
+        if cell.bare.is_none() {
+            let replaced = self.load_value(cell.address, cell.offset, Hold::Owned);
+            self.count(Kind::Release, replaced);
+        }
+        self.store_cell(cell, value);
     }
 
     fn change_list(&mut self, word: Inline, tag: Tag, operands: &[Val]) -> Step<Option<Outcome>> {
@@ -111,7 +138,7 @@ impl Compiler<'_> {
         let length =
             self.integer(IntegerOp::Arithmetic(Arithmetic::Subtract), [position.bits, one], ANY_INTEGER);
         self.store(Width::Word, Region::Shape, list.bits, layout::LEN, length.bits);
-        Ok(Some(Outcome { results: vec![list, last], stored: 0 }))
+        Ok(Some(Outcome { results: vec![list.unique(), last], stored: 0 }))
     }
 
     fn on_map(&mut self, word: Inline, operands: &[Operand]) -> Step<Option<Outcome>> {
@@ -167,15 +194,15 @@ impl Compiler<'_> {
                 let vacant = self.constant(Tag::Vacant as u64);
                 self.store(Width::Word, Region::Items, cell.address, cell.offset, vacant);
             }
-            return Outcome { results: vec![container, position, entry], stored: 0 };
+            return Outcome { results: vec![container.unique(), position, entry], stored: 0 };
         }
         // What `lift` has left behind holds no count.
-        if cell.bare.is_none() && word != Inline::Restore {
-            let replaced = self.load_value(cell.address, cell.offset, Hold::Owned);
-            self.count(Kind::Release, replaced);
+        if word == Inline::Restore {
+            self.store_cell(cell, operands[2])
+        } else {
+            self.replace_cell(cell, operands[2])
         }
-        self.store_cell(cell, operands[2]);
-        Outcome { results: vec![container], stored: 0b100 }
+        Outcome { results: vec![container.unique()], stored: 0b100 }
     }
 
     /// Goes on only if the container can change in place. False if other places are known to hold it.
@@ -184,12 +211,23 @@ impl Compiler<'_> {
             return Ok(false);
         }
         // A container that `lift` has put aside is out of everyone's reach, and `Append` has a test of its own.
-        if word != Inline::Restore && (word != Inline::Append || self.detours.is_some()) {
-            let (count, one) = (self.load(Region::Count, container.bits, layout::COUNT), self.constant(1));
-            self.expect(Test::new(Relation::Equal, count, one))?;
+        if !container.fact.unique
+            && word != Inline::Restore
+            && (word != Inline::Append || self.detours.is_some())
+        {
+            let unique = self.has_one_count(container);
+            self.expect(unique)?;
+            if self.detours.is_none() {
+                self.wish_unique(container);
+            }
         }
         self.free_borrowers(container);
         Ok(true)
+    }
+
+    pub(super) fn has_one_count(&mut self, container: Val) -> Test {
+        let (count, one) = (self.load(Region::Count, container.bits, layout::COUNT), self.constant(1));
+        Test::new(Relation::Equal, count, one)
     }
 
     /// The position of a small key in a Map, or −1.
@@ -241,7 +279,7 @@ impl Compiler<'_> {
             &[exit],
         );
         self.store_cell(Cell { address, offset: 0, bare: tag.item() }, item);
-        Ok(Some(Outcome { results: vec![longer], stored: if is_new { 0b10 } else { 0b11 } }))
+        Ok(Some(Outcome { results: vec![longer.unique()], stored: if is_new { 0b10 } else { 0b11 } }))
     }
 
     /// Pops so many values, and pushes them as a List.
@@ -279,7 +317,7 @@ impl Compiler<'_> {
         self.guard(made)?;
         // The exit of that guard does not know of the block.
         self.state.checkpoint = None;
-        Ok(self.value(None, block, fact))
+        Ok(self.value(None, block, fact).unique())
     }
 
     fn store(&mut self, width: Width, region: Region, address: Reg, offset: i32, word: Reg) {

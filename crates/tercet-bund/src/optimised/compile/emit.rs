@@ -306,6 +306,7 @@ impl Compiler<'_> {
             let has_block = value.fact.tags.within(Tags::COUNTED.or(Tags::LISTS));
             let words = self.words(value);
             self.push_op(change(has_block), &words, &[], &[]);
+            self.state.update(value.id, |value| value.fact.unique = false);
         }
     }
 

@@ -10,7 +10,7 @@ use super::{Compiler, Ended, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{BlockId, End, Reg, Test};
 use crate::plain::{Op, Pc};
-use crate::value::Tag;
+use crate::value::{Tag, Tags};
 
 /// The most values that a loop or a function takes from the real stack ahead of need.
 pub const MOST_PREFETCHED: usize = 8;
@@ -38,6 +38,8 @@ pub struct LoopGuess {
     depths: [(usize, usize); 2],
     keeps_delayed: bool,
     carried: HashMap<Place, Carry>,
+    /// The containers that it changes in place. They are tested once before it, not at each change.
+    changed: Vec<Place>,
 }
 
 /// A loop or a function that is being compiled.
@@ -48,13 +50,15 @@ pub struct OpenLoop {
     plan: Vec<Carry>,
     /// How far down the real stack and workbench have been reached.
     lowest: [isize; 2],
+    /// Whether the next pass will enter it knowing more, so that what this one finds it to carry is void.
+    outdated: bool,
 }
 
 impl OpenLoop {
     /// Watches how far a function reaches beneath its parameters.
     pub fn for_function(state: &Virtual) -> Self {
         let header = Edge { block: 0, state: state.clone() };
-        Self { key: Vec::new(), end: Pc::MAX, header, plan: Vec::new(), lowest: [0; 2] }
+        Self { key: Vec::new(), end: Pc::MAX, header, plan: Vec::new(), lowest: [0; 2], outdated: false }
     }
 
     /// How many values beneath those in registers it has needed.
@@ -199,6 +203,7 @@ impl Compiler<'_> {
                 self.forget(frame, slot);
             }
         }
+        self.state.expect_to_share();
         self.flush(false, depths[0])?;
         self.flush(true, depths[1])?;
         if keeps_delayed { Ok(()) } else { self.flush_delayed() }
@@ -263,14 +268,33 @@ impl Compiler<'_> {
     pub(super) fn begin_loop(&mut self, end: Pc) -> Step {
         let frames = self.state.frames.iter().flat_map(|frame| [frame.code, frame.pc as usize]);
         let key: Vec<_> = self.signature.into_iter().chain(frames).collect();
-        let unknown =
-            || LoopGuess { depths: [(0, usize::MAX); 2], keeps_delayed: true, carried: HashMap::default() };
+        let unknown = || LoopGuess {
+            depths: [(0, usize::MAX); 2],
+            keeps_delayed: true,
+            carried: HashMap::default(),
+            changed: Vec::new(),
+        };
         let guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
         let (known, start) = (self.here().0.clone(), self.here().1);
         for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
             self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
         }
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
+        for (place, value) in self.state.places().into_iter().zip(self.state.values()) {
+            let is_container = value.hold == Hold::Owned
+                && self.state.holders(value.id) == 1
+                && value.fact.tags.within(Tags::LISTS.or(Tag::Map.into()));
+            if is_container
+                && !value.fact.unique
+                && guess.changed.contains(&place)
+                && !known.profile.distrusts_prefetch.get()
+            {
+                let unique = self.has_one_count(value);
+                self.guard_for(unique, Reason::Prefetch(Rc::downgrade(&known.profile)))?;
+                self.state.update(value.id, |value| *value = value.unique());
+                self.wish_unique(value);
+            }
+        }
         let body = &known.flat().instructions[start as usize..end as usize];
         let innermost = self.state.frames.len() - 1;
         let carry = |(place, value): (Place, Val)| match (guess.carried.get(&place), place) {
@@ -289,8 +313,22 @@ impl Compiler<'_> {
         self.land(header, &plan);
         self.check_fuel();
         let (header, lowest) = (self.suspend(), [0, 1].map(|pile| self.state.piles[pile].base));
-        self.loops.push(OpenLoop { key, end, header, plan, lowest });
+        self.loops.push(OpenLoop { key, end, header, plan, lowest, outdated: false });
         Ok(())
+    }
+
+    /// Has the next pass test a container before the innermost loop, if that loop starts with it.
+    pub(super) fn wish_unique(&mut self, container: Val) {
+        let Some(open) = self.loops.last_mut() else { return };
+        let Some(guess) = self.guesses.loops.get_mut(&open.key) else { return };
+        let mut places = open.header.state.places().into_iter().zip(open.header.state.values());
+        if let Some((place, _)) =
+            places.find(|(place, value)| value.id == container.id && !guess.changed.contains(place))
+        {
+            guess.changed.push(place);
+            open.outdated = true;
+            self.unstable = true;
+        }
     }
 
     /// Forgets this frame's loops that end by `pc`.
@@ -313,7 +351,9 @@ impl Compiler<'_> {
                 let carry = match (now.get(place), planned) {
                     (None, _) => planned,
                     (Some(after), Carry::Varies(fact)) => Carry::Varies(fact.join(after.fact).loosened()),
-                    (Some(after), _) if !after.is_same(before) => {
+                    (Some(after), _)
+                        if !after.is_same(before) || before.fact.unique && !after.fact.unique =>
+                    {
                         Carry::Varies(before.fact.join(after.fact).loosened())
                     }
                     (Some(after), _) if after.hold != before.hold => Carry::Owned,
@@ -325,6 +365,9 @@ impl Compiler<'_> {
             if fits {
                 self.jump(open.header.block, &open.plan, 0);
             }
+        }
+        if open.outdated {
+            guess.carried.clear();
         }
         self.unstable |= !fits;
         self.guesses.loops.insert(open.key, guess);

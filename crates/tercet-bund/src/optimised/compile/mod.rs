@@ -36,7 +36,7 @@ const MOST_INSTRUCTIONS: usize = 4000;
 /// The values that may be in registers at once, so that every exit fits the spill area.
 const MOST_VALUES: usize = SPILL_WORDS / 2 - 16;
 
-const MOST_PASSES: usize = 24;
+const MOST_PASSES: usize = 40;
 
 pub struct Compiled {
     pub unit: Unit,
@@ -266,6 +266,10 @@ impl<'a> Compiler<'a> {
         match instruction.op {
             Op::Push(index) => {
                 let constant = self.constant_of(&flat.constants[index as usize], lambda.lend());
+                self.state.piles[0].values.push(constant);
+            }
+            Op::Integer(number) => {
+                let constant = self.literal(number.into());
                 self.state.piles[0].values.push(constant);
             }
             Op::Closure(index) => self.closure(&flat.constants[index as usize])?,

@@ -19,6 +19,8 @@ pub struct Fact {
     pub range: Range,
     /// A Lambda's code, as an index of the known code.
     pub code: Option<usize>,
+    /// Whether the function's count is known to be the only one.
+    pub unique: bool,
 }
 
 impl Fact {
@@ -30,7 +32,7 @@ impl Fact {
     pub fn among(tags: Tags) -> Self {
         let others = Tags(tags.0 & !Tags::from(Tag::Empty).0);
         let tags = if others.single().is_some() && others.within(Tags::LISTS) { others } else { tags };
-        Self { tags, range: ANY_INTEGER, code: None }
+        Self { tags, range: ANY_INTEGER, code: None, unique: false }
     }
 
     pub fn integer(range: Range) -> Self {
@@ -51,6 +53,7 @@ impl Fact {
         Self {
             range,
             code: self.code.filter(|_| self.code == other.code),
+            unique: self.unique && other.unique,
             ..Self::among(self.tags.or(other.tags))
         }
     }
@@ -96,9 +99,14 @@ impl Val {
         id: u32::MAX,
         head: Reg(0),
         bits: Reg(0),
-        fact: Fact { tags: Tags::of(&[Tag::Vacant]), range: ANY_INTEGER, code: None },
+        fact: Fact { tags: Tags::of(&[Tag::Vacant]), range: ANY_INTEGER, code: None, unique: false },
         hold: Hold::Free,
     };
+
+    /// The same value, just made or changed in place, so that nothing else refers to it.
+    pub fn unique(self) -> Self {
+        Self { fact: Fact { unique: true, ..self.fact }, ..self }
+    }
 
     /// How a part of this value is held.
     pub fn lend(self) -> Hold {
@@ -217,6 +225,15 @@ impl Virtual {
     /// How many places hold the value.
     pub fn holders(&mut self, id: u32) -> usize {
         self.values_mut().filter(|value| value.id == id).count()
+    }
+
+    /// Prepares for places to part ways, after which a value that several hold has a count for each.
+    pub fn expect_to_share(&mut self) {
+        for value in self.values() {
+            if value.fact.unique && self.holders(value.id) > 1 {
+                self.update(value.id, |value| value.fact.unique = false);
+            }
+        }
     }
 
     /// Changes every copy of a value.
