@@ -25,6 +25,8 @@ pub(crate) enum Stall {
     Time,
     /// The console must ask the host for more.
     Input,
+    /// The console must pass on what it holds.
+    Output,
     /// A write to this address, which threaded code relies on.
     Watched(u8),
 }
@@ -163,7 +165,7 @@ impl Cpu {
                 let value = self.devices.read(n).ok_or(Stall::Input)?;
                 self.set(R0, value);
             }
-            Form::Out => self.devices.write(n, self.get(R0)),
+            Form::Out => self.devices.write(n, self.get(R0)).ok_or(Stall::Output)?,
             Form::Movi => compute(self, n),
             Form::Addi => compute(self, self.get(d).wrapping_add(n)),
             Form::Subi => compute(self, self.get(d).wrapping_sub(n)),

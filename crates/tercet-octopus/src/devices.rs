@@ -17,7 +17,7 @@ const PRINT_NUMBER: u8 = 19;
 pub(crate) const TIMER_RATE: u64 = 1_193_182;
 
 /// The most bytes that one instruction prints.
-pub(crate) const LONGEST_PRINT: u64 = 3;
+const LONGEST_PRINT: u64 = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Devices {
@@ -29,12 +29,22 @@ pub(crate) struct Devices {
     input_ended: bool,
     /// Console output that the machine has yet to pass on.
     pub printed: Vec<u8>,
+    /// The most that `printed` may hold.
+    pub room: u64,
 }
 
 impl Default for Devices {
     fn default() -> Self {
         let (input, printed) = Default::default();
-        Self { ports: [0xFF; SIZE], speaker: false, leds: 0, input, input_ended: false, printed }
+        Self {
+            ports: [0xFF; SIZE],
+            speaker: false,
+            leds: 0,
+            input,
+            input_ended: false,
+            printed,
+            room: u64::MAX,
+        }
     }
 }
 
@@ -58,8 +68,13 @@ impl Devices {
         Ok(())
     }
 
+    /// None if the console may have no room for it.
     #[inline(never)]
-    pub fn write(&mut self, port: u8, value: u8) {
+    pub fn write(&mut self, port: u8, value: u8) -> Option<()> {
+        if self.printed.len() as u64 + LONGEST_PRINT > self.room && matches!(port, PRINT_BYTE | PRINT_NUMBER)
+        {
+            return None;
+        }
         self.ports[usize::from(port)] = value;
         match port {
             PRINT_BYTE => self.printed.push(value),
@@ -68,6 +83,7 @@ impl Devices {
             LEDS => self.leds = value & 0b111,
             _ => {}
         }
+        Some(())
     }
 
     pub fn signals(&self) -> Signals {

@@ -9,7 +9,6 @@ use tercet_core::{
 };
 
 use crate::cpu::{Cpu, Stall};
-use crate::devices::LONGEST_PRINT;
 use crate::instruction::Register::Pc;
 use crate::instruction::{Instruction, hex};
 use crate::opcode::Form;
@@ -80,7 +79,7 @@ impl Octopus {
         &self.core.cpu
     }
 
-    fn is_watched(&self) -> bool {
+    fn is_shown(&self) -> bool {
         self.setup.report || self.setup.trace
     }
 
@@ -106,7 +105,7 @@ impl Octopus {
             if self.meter.fuel.slice == 0 && self.meter.fuel.left() > 0 {
                 return Ok(Ok(Progress::Paused));
             }
-            if self.is_watched() || !self.hurry() {
+            if self.is_shown() || !self.hurry() {
                 self.step(host)?;
             }
         }
@@ -115,7 +114,7 @@ impl Octopus {
     /// Runs threaded code as far as no limit can strike. Returns whether it got anywhere.
     fn hurry(&mut self) -> bool {
         let most = self.meter.fuel.slice.unsigned_abs().min(self.steps_left());
-        let steps = self.core.run(most.min(self.meter.output.room() / LONGEST_PRINT));
+        let steps = self.core.run(most, self.meter.output.room());
         self.meter.fuel.slice -= steps.cast_signed();
         steps > 0
     }
@@ -130,7 +129,7 @@ impl Octopus {
         {
             return Err(Limit::Fuel.into());
         }
-        if self.is_watched() && !self.announced && Form::mnemonic_of(instruction.first).is_some() {
+        if self.is_shown() && !self.announced && Form::mnemonic_of(instruction.first).is_some() {
             self.announced = true;
             self.show(&format!("{address:02X}: {instruction}\n"));
             self.send(host)?;
@@ -140,6 +139,7 @@ impl Octopus {
             match stall {
                 Stall::Watched(address) => self.core.release(address),
                 Stall::Input => self.core.cpu.devices.await_input(host)?,
+                Stall::Output => self.send(host)?,
                 Stall::Time => {
                     self.pass_time(host)?;
                     self.core.cpu.set(Pc, address.wrapping_add(instruction.length()));
@@ -157,7 +157,7 @@ impl Octopus {
             // Sound is much work for little fuel, so the caller gets to look at its clock.
             self.meter.fuel.begin_slice(0);
         }
-        if self.is_watched()
+        if self.is_shown()
             && let Some(event) = self.cpu().devices.event(signals)
         {
             self.show(&format!("    * {event}\n"));

@@ -83,6 +83,7 @@ macro_rules! forms {
         impl Form {
             pub const ALL: [Self; [$($code),*].len()] = [$(Self::$name),*];
 
+            #[inline(always)]
             pub const fn row(self) -> &'static Row {
                 use {Mode::*, Operand::*};
                 const ROWS: &[Row] =
@@ -186,11 +187,13 @@ impl Form {
     }
 
     /// In bytes.
+    #[inline(always)]
     pub const fn length(self) -> u8 {
         if matches!(self.row().operands, [] | [Operand::M]) { 1 } else { 2 }
     }
 
     /// Whether the operand byte names registers.
+    #[inline(always)]
     pub const fn has_register_pair(self) -> bool {
         matches!(self.row().operands, [Operand::S | Operand::AtS, _])
     }

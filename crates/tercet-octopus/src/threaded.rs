@@ -31,20 +31,23 @@ type Handler = fn(&mut Threaded, at: u8, fuel: u32, result: u8) -> u32;
 pub(crate) struct Threaded {
     pub cpu: Cpu,
     handlers: [Handler; SIZE],
-    /// Those of the instruction at each address, if it is in a group.
-    registers: [[Register; 2]; SIZE + SLACK],
+    /// The source and the destination of the instruction at each address, if it is in a group.
+    registers: [[Register; SIZE + SLACK]; 2],
     volatile: [bool; SIZE],
 }
 
 impl Threaded {
     pub fn new(cpu: Cpu) -> Self {
-        Self { cpu, handlers: [choose; SIZE], registers: [[R0; 2]; SIZE + SLACK], volatile: [false; SIZE] }
+        Self { cpu, handlers: [choose; SIZE], registers: [[R0; SIZE + SLACK]; 2], volatile: [false; SIZE] }
     }
 
-    /// Runs one chain of at most `most` steps, and says how many it made.
-    pub fn run(&mut self, most: u64) -> u64 {
+    /// Runs one chain of at most `most` steps, and says how many it made. It prints only what surely fits `room`.
+    pub fn run(&mut self, most: u64, room: u64) -> u64 {
         let fuel = most.min(CHAIN) as u32;
-        (fuel - self.go(self.cpu.get(Pc), fuel, self.cpu.result)).into()
+        self.cpu.devices.room = room;
+        let left = self.go(self.cpu.get(Pc), fuel, self.cpu.result);
+        self.cpu.devices.room = u64::MAX;
+        (fuel - left).into()
     }
 
     /// Lets the program write to a watched address.
@@ -64,6 +67,7 @@ impl Threaded {
     fn stop(&mut self, at: u8, fuel: u32, result: u8) -> u32 {
         self.cpu.set(Pc, at);
         self.cpu.result = result;
+        // Were the result known to be `fuel`, handlers would keep a frame for it and call, not jump.
         std::hint::black_box(fuel)
     }
 
@@ -78,7 +82,7 @@ impl Threaded {
             return None;
         }
         self.cpu.watched[decisive].fill(true);
-        self.registers[address] = registers;
+        [self.registers[0][address], self.registers[1][address]] = registers;
         Some(form)
     }
 
@@ -149,7 +153,8 @@ fn group<const A: usize, const B: usize, const C: usize>(
             if $form != NONE {
                 let form = const { Form::ALL[$form % NONE] };
                 let next = at + usize::from(const { Form::ALL[$form % NONE].length() });
-                let operands = Operands { registers: core.registers[at], n: core.cpu.memory[at + 1], next: next as u8 };
+                let registers = [core.registers[0][at], core.registers[1][at]];
+                let operands = Operands { registers, n: core.cpu.memory[at + 1], next: next as u8 };
                 match core.cpu.execute(form, operands, &mut result) {
                     Ok(Flow::Next) => (at, fuel) = (next, fuel - 1),
                     Ok(Flow::Jump(target)) => return core.go(target, fuel - 1, result),
