@@ -53,6 +53,11 @@ impl Cpu {
         cpu
     }
 
+    /// What a register holds, without the unused half of a float's slot.
+    pub(crate) fn bits(&self, slot: Slot) -> u64 {
+        if File::of(slot) == File::Float { self[slot] & u64::from(u32::MAX) } else { self[slot] }
+    }
+
     /// Runs one instruction. One that faults has changed nothing.
     #[inline(always)]
     pub(crate) fn execute(&mut self, effect: Effect, op: &Op, program: &Program) -> Result<Flow, Fault> {

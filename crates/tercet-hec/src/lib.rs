@@ -41,7 +41,7 @@ pub use cpu::Cpu;
 pub use disasm::disassemble;
 pub use executable::Executable;
 pub use instruction::Instruction;
-pub use interrupts::INTERRUPT_RESULTS;
+pub use interrupts::{CallError, Guest, INTERRUPT_RESULTS};
 pub use machine::{Break, Core, Hec, NativeTier};
 pub use memory::{Layout, Memory, Sizes, sign_extend};
 pub use origin::Origin;

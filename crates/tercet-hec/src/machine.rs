@@ -6,7 +6,7 @@ use tercet_core::{Diagnostic, Host, HostError, Limit, Limits, Machine, Meter, Pr
 
 use crate::cpu::{Cpu, Flow};
 use crate::fault::Fault;
-use crate::interrupts::{Call, Devices, Trap};
+use crate::interrupts::{Call, CallError, Devices, Guest, Trap};
 use crate::register::{self, File, IP, MASKED};
 use crate::{Memory, Program, threaded};
 
@@ -83,8 +83,15 @@ impl Core {
         let fuel = self.meter.fuel;
         self.meter.fuel.slice -= 1;
         if self.cpu[MASKED] == 0 {
-            let mut call =
-                Call { cpu: &mut self.cpu, meter: &mut self.meter, devices: &mut self.devices, host, vector };
+            let mut call = Call {
+                program: &self.program,
+                pc: self.pc,
+                cpu: &mut self.cpu,
+                meter: &mut self.meter,
+                devices: &mut self.devices,
+                host,
+                vector,
+            };
             call.dispatch().inspect_err(|_| self.meter.fuel = fuel)?;
         }
         self.pc += 1;
@@ -105,11 +112,7 @@ impl Core {
 
     /// The value of a register as a guest would read it.
     pub fn register(&self, slot: register::Slot) -> u64 {
-        match File::of(slot) {
-            _ if slot == IP => self.program.address(self.pc),
-            File::Float => self.cpu[slot] & u64::from(u32::MAX),
-            _ => self.cpu[slot],
-        }
+        if slot == IP { self.program.address(self.pc) } else { self.cpu.bits(slot) }
     }
 
     /// Adds the next instruction, its place and the registers to the message of `stop`.
@@ -153,6 +156,20 @@ impl Hec {
     #[must_use]
     pub fn with_native_tier(self, tier: Box<dyn NativeTier>) -> Self {
         Self { tier: Some(tier), ..self }
+    }
+
+    /// Makes `INT vector` call `function`, for one unit of fuel. After an error the registers are as they
+    /// were, and after [`HostError::Pending`] the next run calls it again.
+    ///
+    /// # Panics
+    ///
+    /// Unless `vector` is 9 or above 10.
+    pub fn register_function(
+        &mut self,
+        vector: u8,
+        function: impl Fn(&mut Guest<'_>) -> Result<(), CallError> + Send + Sync + 'static,
+    ) {
+        self.core.devices.functions.insert(vector, Arc::new(function));
     }
 
     pub fn core(&self) -> &Core {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tercet_core::Source;
+pub use tercet_hec::{CallError, Guest, Hec, Sizes, register};
 use tercet_hec::{Executable, Layout, Origin, assemble};
-pub use tercet_hec::{Hec, Sizes};
 #[cfg(feature = "jit")]
 use tercet_jit::hec::{CodeCache, Policy, Tier};
 

@@ -47,6 +47,11 @@ impl Vm {
         &self.engine
     }
 
+    /// The machine as its own type, to change it.
+    pub fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
     /// The machine's usage, position, frames and state.
     pub fn machine(&self) -> &dyn Machine {
         match &self.engine {

@@ -3,6 +3,7 @@
 //! A function changes no register and no memory until nothing can fail any more, so one that faults or
 //! waits for the host can be looked at or repeated.
 
+mod embedder;
 mod files;
 mod handles;
 mod heap;
@@ -20,10 +21,12 @@ use std::ffi::OsString;
 use tercet_core::host::Power;
 use tercet_core::{Host, HostError, Input, Limit, Meter, Reply, Request};
 
+use self::embedder::Functions;
+pub use self::embedder::{CallError, Guest};
 use self::handles::Handles;
-use crate::Cpu;
 use crate::fault::Fault;
 use crate::register::{Slot, d, r};
+use crate::{Cpu, Program};
 
 const R1: Slot = r(1);
 const R2: Slot = r(2);
@@ -73,6 +76,7 @@ impl From<Limit> for Trap {
 pub(crate) struct Devices {
     input: Input,
     handles: Handles,
+    pub functions: Functions,
     arguments: Option<Vec<String>>,
     heap_is_ready: bool,
     /// The host's time at the first instruction, and the latest that it has told since.
@@ -95,6 +99,8 @@ impl Devices {
 
 /// One interrupt in progress.
 pub(crate) struct Call<'a> {
+    pub program: &'a Program,
+    pub pc: usize,
     pub cpu: &'a mut Cpu,
     pub meter: &'a mut Meter,
     pub devices: &'a mut Devices,
@@ -116,10 +122,10 @@ impl Call<'_> {
             6 => self.sizes(function),
             7 => self.heap(function),
             8 => self.math(function),
-            9 => Err(Fault::Native.into()),
+            9 | 11.. => self.embedder(),
             10 => self.net(function),
             // A debugger sees a breakpoint coming, and stops before it.
-            3 | 11.. => Ok(()),
+            3 => Ok(()),
         }
     }
 

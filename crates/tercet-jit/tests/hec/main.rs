@@ -9,7 +9,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use tercet_core::host::Capture;
 use tercet_core::{Host, HostError, Limits, Machine, Progress, Reply, Request, Source, Stop};
-use tercet_hec::register::SLOTS;
+use tercet_hec::register::{IP, SLOTS, r};
 use tercet_hec::{Hec, Layout, Program, Sizes, assemble};
 use tercet_jit::hec::{CodeCache, Policy, Tier};
 
@@ -159,6 +159,26 @@ fn code_that_runs_once_is_not_compiled() {
     let mut run = Run::new(&program, tier(&program, Policy::AUTO), u64::MAX);
     assert_eq!(run.finish(u64::MAX).outcome, Ok(Progress::Finished(0)));
     assert_eq!(run.machine.usage().compiled_units, 0);
+}
+
+#[test]
+fn a_host_function_gets_registers_and_checked_memory() {
+    let program = load(
+        "INT 12; LBI $R20,8; MOV $R10,$HS; LAD $R9,again; .PB again; \
+         LBI $R2,0; INT 9; LQ $R11,$R10; ADD $R12,$R12,$R11; ADD $R13,$R13,$R2; ADD $R10,$R10,$R20; JMP $R9",
+    );
+    let [plain, eager, hasty] = [None, tier(&program, Policy::ALWAYS), tier(&program, HASTY)].map(|tier| {
+        let mut run = Run::new(&program, tier, u64::MAX);
+        run.machine.register_function(9, |guest| {
+            guest.set_register(r(2), guest.register(IP));
+            guest.write(guest.register(r(10)), &3_u64.to_le_bytes())
+        });
+        run.finish(u64::MAX)
+    });
+    assert!(matches!(&plain.outcome, Err(Stop::Fault(fault)) if fault.kind == "address"));
+    // Heap and stack have 384 cells, and the call stands at address 21.
+    assert_eq!([2, 12, 13].map(|number| plain.registers[usize::from(r(number))]), [0, 384 * 3, 384 * 21]);
+    assert!(plain == eager && plain == hasty);
 }
 
 /// Prints 0 to 499.
