@@ -48,7 +48,7 @@ impl Origin {
     /// What messages call the program.
     pub fn name(&self) -> String {
         match self {
-            Self::File(path) => path.display().to_string(),
+            Self::File(path) => tercet::spelled(path.as_os_str().as_encoded_bytes()).into(),
             Self::Stdin => "<stdin>".into(),
             Self::Url(url) => without_credentials(url),
             Self::Text(_) => "<eval>".into(),

@@ -15,5 +15,5 @@ pub use inspect::{Frame, Inspect, Position, Section};
 pub use interrupt::Interrupt;
 pub use machine::{JitMode, Machine, Progress, Stop, Usage};
 pub use meter::{Fuel, Gauge, Limit, Limits, Meter};
-pub use render::printable;
+pub use render::{printable, spelled};
 pub use source::{MAX_NESTING, MAX_PROGRAM_BYTES, Place, Source, Span};

@@ -22,6 +22,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// A path or a name as text for a message, with `\xNN` for each byte that is not UTF-8.
+pub fn spelled(bytes: &[u8]) -> Cow<'_, str> {
+    let spell = |chunk: std::str::Utf8Chunk<'_>| {
+        chunk.invalid().iter().fold(chunk.valid().to_owned(), |text, byte| text + &format!("\\x{byte:02X}"))
+    };
+    str::from_utf8(bytes).map_or_else(|_| bytes.utf8_chunks().map(spell).collect(), Cow::from)
+}
+
 impl Diagnostic {
     /// The message with its place, source line, notes and help, ending in a newline.
     pub fn render(&self, colour: bool) -> String {

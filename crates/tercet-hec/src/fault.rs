@@ -1,8 +1,21 @@
 //! What a guest can do wrong. Small on the hot path; the words are found on the cold one.
 
-use tercet_core::Diagnostic;
+use tercet_core::{Diagnostic, Note};
 
 use crate::Layout;
+
+/// So many faults of one file are listed. A large file of rubbish has more than memory holds.
+pub(crate) const MOST_FAULTS: usize = 100_000;
+
+/// Cuts `faults` to [`MOST_FAULTS`], and says so if any are lost.
+pub(crate) fn capped(mut faults: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    if faults.len() > MOST_FAULTS {
+        faults.truncate(MOST_FAULTS);
+        let text = format!("more faults follow; only the first {MOST_FAULTS} are listed");
+        faults[MOST_FAULTS - 1].notes.push(Note { text, place: None });
+    }
+    faults
+}
 
 /// The numbers are the offending values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use tercet_core::Diagnostic;
 
+use crate::fault::{MOST_FAULTS, capped};
 use crate::instruction::{Malformed, decode_all};
 use crate::opcode::{Opcode, Operand};
 use crate::threaded::{self, Op};
@@ -11,9 +12,6 @@ use crate::{Executable, Instruction, Kind, Layout, Origin, Symbol, Symbols, regi
 
 /// Marks a byte of the text at which no instruction starts.
 const INSIDE: u32 = u32::MAX;
-
-/// Past so many faults, more would tell nothing new about a file.
-const MOST_FAULTS: usize = 1000;
 
 /// Verified and decoded text, for one [`Layout`]. Any number of machines can share it.
 ///
@@ -92,18 +90,35 @@ impl Program {
                     program.reads_clock |= instruction.opcode == Opcode::INT && instruction.immediate == 4;
                     program.check(&instruction, understood)
                 }
+                Err(Malformed::Register(opcode, ..)) => program.check_registers(opcode, address, understood),
                 Err(malformed) => vec![malformed.diagnostic()],
             };
             faults.extend(found.into_iter().map(|fault| program.locate(fault, pc)));
-            if faults.len() >= MOST_FAULTS {
+            if faults.len() > MOST_FAULTS {
                 break;
             }
         }
         if !faults.is_empty() {
-            return Err(faults);
+            return Err(capped(faults));
         }
         program.ops = threaded::thread(&program);
         Ok(program)
+    }
+
+    /// Every fault of the instruction at `address`, which names a register that does not exist.
+    #[cold]
+    fn check_registers(&self, opcode: Opcode, address: usize, understood: u64) -> Vec<Diagnostic> {
+        let mut bytes = self.executable.bytecode[address..][..opcode.bytes()].to_vec();
+        let mut faults = Vec::new();
+        for (operand, number) in opcode.operands().iter().zip(&mut bytes[1..]) {
+            if let Some(file) = operand.file().filter(|file| file.slot(*number).is_none()) {
+                faults.push(Malformed::Register(opcode, file, *number).diagnostic());
+                // Any instruction may name the last register, which leaves only the other operands' faults.
+                *number = file.slots().len() as u8 - 1;
+            }
+        }
+        faults.extend(Instruction::decode(&bytes).iter().flat_map(|mended| self.check(mended, understood)));
+        faults
     }
 
     fn check(&self, instruction: &Instruction, understood: u64) -> Vec<Diagnostic> {

@@ -10,6 +10,8 @@
 
 use std::borrow::Cow;
 
+use tercet_core::spelled;
+
 use crate::memory::sign_extend;
 
 /// What a name stands for.
@@ -198,6 +200,6 @@ impl Symbols {
     /// The name of one of these symbols.
     pub fn name(&self, symbol: &Symbol) -> Cow<'_, str> {
         let rest = &self.strings[symbol.name..];
-        String::from_utf8_lossy(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
+        spelled(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use tercet_core::host::Capture;
-use tercet_core::{Limits, Machine, Source};
+use tercet_core::{Diagnostic, Limits, Machine, Source};
 use tercet_hec::opcode::{self, Opcode};
 use tercet_hec::{Executable, Hec, Instruction, Layout, Program, Sizes, assemble, disassemble};
 
@@ -79,6 +79,38 @@ fn damaged_source_gives_errors_with_places() {
         }
         let errors = assemble(&Source::new("test.asm", String::from_iter(text))).unwrap_err();
         assert!(errors.iter().all(|error| error.place.is_some()));
+    }
+}
+
+/// The faults that the verifier finds in `bytecode`.
+fn faults_of(bytecode: Vec<u8>) -> Vec<Diagnostic> {
+    let executable = Executable { symbols: None, bytecode };
+    let layout = Layout::new(&executable, Sizes::default(), u64::MAX).unwrap();
+    Program::verify("test".into(), executable, layout).unwrap_err()
+}
+
+#[test]
+fn a_wrong_register_hides_no_other_fault() {
+    let (divide, load_address) = (Opcode::DIV as u8, Opcode::LAD as u8);
+    let faults = faults_of([&[divide, 0, 8, 99, 98, load_address, 40][..], &[0xFF; 8]].concat());
+    let found: Vec<_> = faults.iter().map(|fault| (fault.address.unwrap(), fault.kind)).collect();
+    assert_eq!(found, [(0, "register"), (0, "register"), (0, "read-only"), (5, "register"), (5, "address")]);
+
+    let errors =
+        assemble(&Source::new("a.asm", "FADD $F0,$F1,$D1\nLAD $R99,nowhere\nLBI ,$R1,1")).unwrap_err();
+    let places: Vec<_> = errors.iter().map(|error| error.place.as_ref().unwrap().to_string()).collect();
+    assert_eq!(places, ["a.asm:1:6", "a.asm:1:14", "a.asm:2:5", "a.asm:2:10", "a.asm:3:5"]);
+}
+
+#[test]
+fn a_list_of_faults_is_whole_or_says_that_it_is_cut() {
+    const MOST: usize = 100_000;
+    for count in [MOST, MOST + 9] {
+        let errors = |line: &str| assemble(&Source::new("a.asm", line.repeat(count))).unwrap_err();
+        for faults in [faults_of([Opcode::POPQ as u8, 0].repeat(count)), errors("X\n"), errors("S_JMP x\n")] {
+            assert_eq!(faults.len(), MOST);
+            assert_eq!(faults[MOST - 1].notes.len(), usize::from(count > MOST));
+        }
     }
 }
 

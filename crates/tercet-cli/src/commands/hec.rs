@@ -20,7 +20,7 @@ const SHORT_OPTIONS: &str = "\
 Options of hecvm, whose letters may be upper case:
   -h=KB  The size of the heap, in units of 1024 bytes [default: 64]
   -s=KB  The size of the stack, likewise [default: 64]
-  -d     Start in the debugger
+  -d     Warn that this version has no debugger, and run the program
   -?     Print this text";
 
 #[derive(Args)]

@@ -116,11 +116,83 @@ fn a_guest_accepts_its_own_connection_and_a_timeout_ends_its_wait() {
     finish(guest(&folder_with(&[]), &statements, &options)).code(4).stdout("127.0.0.1");
 }
 
+/// Prints the status in `$R4`, and the string in the buffer.
+const SHOW_STRING: &str = "SHOW $R4; MOV $R2,$R12; LBI $R1,18; INT 0";
+
 #[test]
-fn a_granted_name_is_looked_up() {
-    let statements = "MOV $R2,$R10; MOV $R3,$R12; LBI $R1,7; INT 10; MOV $R2,$R12; LBI $R1,18; INT 0";
-    let options = ["--allow-net", "localhost:1", "--", "localhost"];
-    finish(guest(&folder_with(&[]), statements, &options)).success().stdout("127.0.0.1");
+fn only_a_granted_host_is_looked_up() {
+    let folder = folder_with(&[]);
+    let look_up = |function: u8, grant: &str, host: &str| {
+        let statements = format!("MOV $R2,$R10; MOV $R3,$R12; LBI $R1,{function}; INT 10; {SHOW_STRING}");
+        finish(guest(&folder, &statements, &["--allow-net", grant, "--", host]))
+    };
+    look_up(7, "localhost:1", "localhost").success().stdout("0 127.0.0.1");
+    assert_has(stderr(&look_up(7, "127.0.0.1:1", "localhost").code(1)), &["--allow-net", "localhost"]);
+    for grant in ["localhost:1", "127.0.0.1:1"] {
+        // What the loopback address is called depends on the system.
+        let named = look_up(8, grant, "127.0.0.1").success();
+        assert!(matches!(named.get_output().stdout[..], [b'0', b' ', _, ..]));
+    }
+    look_up(8, "localhost:1", "localhost").success().stdout("1 ");
+    let ungranted = guest(&folder, "MOV $R2,$R10; LBI $R1,8; INT 10", &["--", "127.0.0.1"]);
+    assert_has(stderr(&finish(ungranted).code(1)), &["--allow-net"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_name_of_the_host_needs_a_grant_and_room_for_its_zero() {
+    let folder = folder_with(&[]);
+    let ask = |room: usize, options: &[&str]| {
+        let statements = format!("MOV $R2,$R12; LDI $R3,{room}; LBI $R1,6; INT 10; {SHOW_STRING}");
+        finish(guest(&folder, &statements, options))
+    };
+    let name = String::from_utf8(Command::new("uname").arg("-n").output().unwrap().stdout).unwrap();
+    let name = name.trim_end();
+    ask(name.len() + 1, &["--allow-env"]).success().stdout(format!("0 {name}"));
+    ask(name.len(), &["--allow-env"]).success().stdout("1 ");
+    assert_has(stderr(&ask(1 << 20, &["--allow-env"]).code(1)), &["address"]);
+    assert_has(stderr(&ask(300, &[]).code(1)), &["--allow-env"]);
+}
+
+#[test]
+fn a_refusal_to_read_and_write_names_each_missing_grant() {
+    let folder = folder_with(&[]);
+    for (options, needs) in [
+        (&[][..], "needs --allow-read and --allow-write for"),
+        (&["--allow-read", "."], "needs --allow-write for"),
+        (&["--allow-write", "."], "needs --allow-read for"),
+    ] {
+        let options = [options, &["--", "file"]].concat();
+        let refused = finish(guest(&folder, "MOV $R2,$R10; LBI $R3,3; LBI $R1,0; INT 0", &options));
+        assert_has(stderr(&refused.code(1)), &[needs]);
+    }
+    assert!(!folder.path().join("file").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn the_log_spells_out_bytes_that_are_not_text() {
+    let folder = folder_with(&[]);
+    let log = || fs::read_to_string(folder.path().join("ERRORS.XML")).unwrap();
+    let statements = "LDI $R2,0x01E93C; SD $R2,$R12; MOV $R2,$R12; LBI $R1,0; INT 1";
+    finish(guest(&folder, statements, &["--error-log", "ERRORS.XML"])).code(1);
+    assert_has(&log(), &[r"`&lt;\xE9\x01`"]);
+
+    let mut missing = tercet(&["hec"]);
+    missing
+        .current_dir(&folder)
+        .arg(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xE9.RUN"));
+    finish(missing).code(3);
+    assert_has(&log(), &[r"\xE9.RUN"]);
+}
+
+#[test]
+fn hec_promises_no_debugger() {
+    let folder = folder_with(&[("a.asm", "HALT")]);
+    run_in(&folder, &["asm", "a.asm"]).success();
+    assert_has(stderr(&run_in(&folder, &["hec", "-d", "a.RUN"]).success().stdout("")), &["no debugger"]);
+    let usage = run_in(&folder, &["hec", "-?"]).success();
+    assert_has(str::from_utf8(&usage.get_output().stdout).unwrap(), &["no debugger"]);
 }
 
 #[cfg(unix)]

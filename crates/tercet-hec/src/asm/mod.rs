@@ -13,6 +13,7 @@ use tercet_core::{Diagnostic, Source, Span};
 use self::operand::Immediate;
 use self::token::Token;
 pub(crate) use self::token::is_name;
+use crate::fault::{MOST_FAULTS, capped};
 use crate::opcode::{Opcode, Operand};
 use crate::symbols::MEMBERS;
 use crate::{Executable, Instruction, Kind, Symbol, Symbols};
@@ -30,7 +31,7 @@ pub fn assemble(source: &Source) -> Result<Assembly, Vec<Diagnostic>> {
     for_each_statement(&text, |line, tokens| {
         assembler.line = line;
         if let Err(error) = assembler.statement(tokens[0], &tokens[1..]) {
-            assembler.errors.push(error);
+            assembler.report(error);
         }
     });
     assembler.resolve();
@@ -48,7 +49,7 @@ pub fn assemble(source: &Source) -> Result<Assembly, Vec<Diagnostic>> {
     }
     errors.sort_by_key(|error| error.span.start);
     let source = Source::new(source.name(), &*text);
-    Err(errors.into_iter().map(|error| error.diagnostic(&source)).collect())
+    Err(capped(errors.into_iter().map(|error| error.diagnostic(&source)).collect()))
 }
 
 /// The language drops carriage returns wherever they stand.
@@ -136,6 +137,13 @@ struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
+    /// Keeps one error more than is listed, which tells that the list was cut.
+    fn report(&mut self, error: Error) {
+        if self.errors.len() <= MOST_FAULTS {
+            self.errors.push(error);
+        }
+    }
+
     fn statement(&mut self, head: Token<'a>, rest: &[Token<'a>]) -> Result<(), Error> {
         if let Some(opcode) = Opcode::from_mnemonic(head.text) {
             return self.instruction(opcode, head, rest);
@@ -176,7 +184,17 @@ impl<'a> Assembler<'a> {
                 .split_off_first()
                 .ok_or_else(|| missing(last, operand::description(operand), &form()))?;
             match operand.file() {
-                Some(file) => instruction.slots[index] = operand::register(last, file)?,
+                Some(file) => {
+                    instruction.slots[index] = match operand::register(last, file) {
+                        Ok(slot) => slot,
+                        // Past a stray comma nobody can tell which operand is which.
+                        Err(error) if last.text == "," => return Err(error),
+                        Err(error) => {
+                            self.report(error);
+                            file.slots().start
+                        }
+                    }
+                }
                 None => match operand::immediate(last, operand)? {
                     Immediate::Bits(bits) => instruction.immediate = bits,
                     Immediate::Name => {
@@ -278,7 +296,12 @@ impl<'a> Assembler<'a> {
     }
 
     fn resolve(&mut self) {
+        // These may stand before any of the errors so far, so they are counted apart.
+        let most = self.errors.len() + MOST_FAULTS;
         for &Use { name, operand, end } in &self.uses {
+            if self.errors.len() > most {
+                break;
+            }
             let message = match self.declared.get(name.text) {
                 Some(symbol) if operand::takes(operand, symbol.kind) => {
                     let bytes = operand.bytes();

@@ -1,7 +1,7 @@
 //! `INT 10`: locks and TCP.
 
 use tercet_core::host::Power;
-use tercet_core::{Reply, Request};
+use tercet_core::{Reply, Request, spelled};
 
 use super::handles::Kind;
 use super::{Call, R2, R3, R4, R5, Trap, charge, outcome, status};
@@ -18,7 +18,7 @@ impl Call<'_> {
             1 => self.cpu[R3] = status(self.close(Kind::Lock)?),
             2 | 9 => {
                 let (address, port) = (self.os_string(R2)?, self.cpu[R3] as u16);
-                let address = &address.to_string_lossy();
+                let address = &spelled(address.as_encoded_bytes());
                 let handle = match function {
                     2 => self.open(Kind::Connection, Power::Connect(address, port))?,
                     _ => self.open(Kind::Listener, Power::Listen(address, port))?,
@@ -53,12 +53,13 @@ impl Call<'_> {
             }
             7 => {
                 let name = self.os_string(R2)?;
-                let addresses = self.ask(Power::AddressesOf(&name.to_string_lossy()), Reply::texts)?;
+                let addresses =
+                    self.ask(Power::AddressesOf(&spelled(name.as_encoded_bytes())), Reply::texts)?;
                 self.give_string(R3, addresses.map(|addresses| addresses.join(":").into()))?;
             }
             8 => {
                 let address = self.os_string(R2)?;
-                let name = self.ask(Power::NameOf(&address.to_string_lossy()), Reply::bytes)?;
+                let name = self.ask(Power::NameOf(&spelled(address.as_encoded_bytes())), Reply::bytes)?;
                 self.give_string(R3, name)?;
             }
             10 => {

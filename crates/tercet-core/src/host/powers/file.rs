@@ -35,10 +35,11 @@ impl OpenFile {
         mode: OpenMode,
         interrupt: Interrupt,
     ) -> Result<Self, HostError> {
-        let located = folders.locate(path, if mode.writes() { Access::Write } else { Access::Read })?;
-        if mode.writes() && mode.reads() {
-            folders.locate(path, Access::Read)?;
-        }
+        let located = match (mode.reads(), mode.writes()) {
+            (true, true) => folders.locate_for_both(path),
+            (_, true) => folders.locate(path, Access::Write),
+            (_, false) => folders.locate(path, Access::Read),
+        }?;
         let appends = matches!(mode, OpenMode::Append { .. });
         let mut options = OpenOptions::new();
         options.read(mode.reads()).write(mode.writes()).create(mode.writes());

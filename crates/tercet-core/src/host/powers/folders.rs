@@ -54,6 +54,18 @@ impl Folders {
         self.find(path, access, true)
     }
 
+    /// Where `path` leads, if the guest may both read and write that. A refusal names each missing grant.
+    pub fn locate_for_both(&self, path: &Path) -> Result<Located, HostError> {
+        match [Access::Read, Access::Write].map(|access| self.locate(path, access)) {
+            [Err(HostError::Denied(_)), Err(HostError::Denied(_))] => Err(denied(
+                &format!("reading and writing {}", quoted(path)),
+                "--allow-read and --allow-write for its folder",
+            )),
+            [_, Err(refusal @ HostError::Denied(_))] => Err(refusal),
+            [read, write] => read.and(write),
+        }
+    }
+
     /// The entry that `path` names, even if that is a link. The guest must be free to change both.
     pub fn locate_entry(&self, path: &Path) -> Result<Located, HostError> {
         self.find(path, Access::Write, true)?;

@@ -20,7 +20,7 @@ use self::paths::Lock;
 use self::process::Process;
 pub use self::request::{Handle, KILLED, OpenMode, PathChange, PathQuery, Power};
 use super::{Grants, HostError, Reply};
-use crate::Interrupt;
+use crate::{Interrupt, spelled};
 
 /// The most handles that one guest may have open.
 const MOST_HANDLES: usize = 1024;
@@ -186,6 +186,6 @@ fn failed(cause: &str) -> HostError {
 fn quoted(text: impl AsRef<std::ffi::OsStr>) -> String {
     const SHOWN: usize = 500;
     let bytes = text.as_ref().as_encoded_bytes();
-    let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN)]);
-    format!("`{shown}{}`", if bytes.len() > SHOWN { "…" } else { "" })
+    let text = spelled(&bytes[..bytes.len().min(2 * SHOWN)]);
+    format!("`{}{}`", &text[..text.floor_char_boundary(SHOWN)], if text.len() > SHOWN { "…" } else { "" })
 }
