@@ -83,11 +83,9 @@ fn compare(text: &str, tiers: &[Tier], fuel: u64, slice: u64) -> (Observed, BTre
     (expected, unreached)
 }
 
-/// `TERCET_SEEDS=FROM..TO` tries others.
+/// `TERCET_SEEDS=5000` makes the search for a disagreement longer.
 fn seeds() -> std::ops::Range<u64> {
-    let chosen = std::env::var("TERCET_SEEDS").ok();
-    let bounds = chosen.as_deref().and_then(|range| range.split_once(".."));
-    bounds.map_or(0..400, |(from, to)| from.parse().unwrap()..to.parse().unwrap())
+    0..std::env::var("TERCET_SEEDS").map_or(600, |seeds| seeds.parse().unwrap())
 }
 
 #[test]

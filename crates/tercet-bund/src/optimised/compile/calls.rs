@@ -3,8 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::flow::{MOST_PREFETCHED, OpenLoop};
-use super::state::{Fact, Frame, Hold, Val};
+use super::flow::{Edge, MOST_PREFETCHED, OpenLoop};
+use super::state::{Fact, Frame, Hold, Val, Virtual};
 use super::{Compiler, Ended, Known, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{End, Kind, Reg, Region, Register, Relation, Test};
@@ -32,6 +32,14 @@ pub struct Signature {
     touches: bool,
     /// Whether it has touched those in this pass.
     pub touched_now: bool,
+}
+
+/// A call whose base case is being inlined.
+pub struct Shortcut {
+    /// The state before the call.
+    before: Virtual,
+    /// The paths that have gone back to that state, in order to make the call after all.
+    abandoned: Vec<Edge>,
 }
 
 impl Compiler<'_> {
@@ -88,6 +96,7 @@ impl Compiler<'_> {
 
     /// Runs a lambda, in place of the top of the stack or workbench if that is given.
     fn run(&mut self, lambda: Val, instead_of: Option<bool>) -> Step {
+        self.abandon_shortcut()?;
         let Some(code) = lambda.fact.code else { return Err(self.exit(Reason::Unsupported)) };
         let Known { code: body, profile } = &self.guesses.known[code];
         profile.watch(body);
@@ -110,8 +119,39 @@ impl Compiler<'_> {
             && (worthwhile || is_routine || constant.is_none() && nesting == 0);
         if !inline {
             let constant = constant.ok_or_else(|| self.exit(Reason::Unsupported))?;
+            let has_base_case = nesting > 0 && length <= 80 && instead_of.is_none();
+            if has_base_case && self.shortcut.is_none() && self.state.frames.len() < MOST_FRAMES {
+                return self.call_unless_trivial(constant, lambda, code);
+            }
             return self.call(constant, instead_of);
         }
+        self.inline_frame(lambda, code, instead_of)
+    }
+
+    /// Inlines the paths through a recursive word that call nothing, and calls it on the others.
+    fn call_unless_trivial(&mut self, constant: Lambda, lambda: Val, code: usize) -> Step {
+        self.shortcut = Some(Shortcut { before: self.state.clone(), abandoned: Vec::new() });
+        let mut paths = Vec::from_iter(self.inline_frame(lambda, code, None).is_ok().then(|| self.suspend()));
+        let abandoned = self.shortcut.take().map(|shortcut| shortcut.abandoned).unwrap_or_default();
+        if self.merge(abandoned).and_then(|()| self.call(constant, None)).is_ok() {
+            paths.push(self.suspend());
+        }
+        self.merge(paths)
+    }
+
+    /// Ends a path of a [`Shortcut`] that has turned out not to be short, if it has changed nothing yet.
+    pub(super) fn abandon_shortcut(&mut self) -> Step {
+        let Some(mut shortcut) = self.shortcut.take() else { return Ok(()) };
+        let is_untouched = shortcut.before.effects == self.state.effects;
+        if is_untouched {
+            self.state = shortcut.before.clone();
+            shortcut.abandoned.push(self.suspend());
+        }
+        self.shortcut = Some(shortcut);
+        if is_untouched { Err(Ended) } else { Ok(()) }
+    }
+
+    fn inline_frame(&mut self, lambda: Val, code: usize, instead_of: Option<bool>) -> Step {
         self.state.hand.push(lambda);
         instead_of.into_iter().for_each(|bench| self.drop_top(bench));
         self.commit();

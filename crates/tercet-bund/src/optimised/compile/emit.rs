@@ -41,6 +41,7 @@ impl Compiler<'_> {
     pub(super) fn push_op(&mut self, kind: Kind, inputs: &[Reg], outputs: &[Reg], exits: &[ExitId]) {
         if !kind.is_pure() {
             self.state.checkpoint = None;
+            self.state.effects += 1;
         }
         let op = Op { kind, inputs: inputs.to_vec(), outputs: outputs.to_vec(), exits: exits.to_vec() };
         self.function.blocks[self.block].ops.push(op);

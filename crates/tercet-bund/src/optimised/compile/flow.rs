@@ -246,6 +246,7 @@ impl Compiler<'_> {
             }
         }
         state.checkpoint = None;
+        state.effects += 1;
         self.resume(Edge { block, state });
     }
 
@@ -266,6 +267,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn begin_loop(&mut self, end: Pc) -> Step {
+        self.abandon_shortcut()?;
         let frames = self.state.frames.iter().flat_map(|frame| [frame.code, frame.pc as usize]);
         let key: Vec<_> = self.signature.into_iter().chain(frames).collect();
         let unknown = || LoopGuess {

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-use calls::Signature;
+use calls::{Shortcut, Signature};
 use flow::{Edge, LoopGuess, OpenLoop};
 use foldhash::HashMap;
 use state::{Fact, Frame, Hold, Val, Virtual};
@@ -98,6 +98,7 @@ struct Compiler<'a> {
     loops: Vec<OpenLoop>,
     /// Where the current word's fast path gives up, if that is expected to happen.
     detours: Option<Vec<Edge>>,
+    shortcut: Option<Shortcut>,
 }
 
 /// Compiles the word or loop at whose start the innermost frame stands. `seen` is widened by its locals.
@@ -163,6 +164,7 @@ impl<'a> Compiler<'a> {
             tests,
             loops,
             detours: None,
+            shortcut: None,
         }
     }
 

@@ -185,6 +185,8 @@ pub struct Virtual {
     pub unchecked: u32,
     /// A guard's exit since which nothing has been changed.
     pub checkpoint: Option<ExitId>,
+    /// Grows with each operation that changes something, and where paths meet.
+    pub effects: u32,
     /// Keys that were found in Maps: the id of the Map, the key's head and bits, and its position.
     pub fields: Vec<(u32, [Reg; 2], u32)>,
 }
