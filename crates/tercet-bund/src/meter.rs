@@ -13,12 +13,16 @@ const BYTES_PER_UNIT: usize = 16;
 /// Units of work between two looks at the interrupt inside a word.
 const POLL_INTERVAL: u64 = 1 << 16;
 
+/// More than the frames and values that optimised code can write back at once.
+const SLACK: u64 = 256 << 20;
+
 /// Counts while no machine runs, as when a program is loaded.
 pub const UNLIMITED: Meter = Meter::new(Limits { fuel: None, memory: u64::MAX / 2, output: None });
 
 thread_local! {
     static METER: UnsafeCell<Meter> = const { UnsafeCell::new(UNLIMITED) };
     static REFUSED: Cell<u64> = const { Cell::new(0) };
+    static BEYOND_THE_CAP: Cell<bool> = const { Cell::new(false) };
     static UNPOLLED: Cell<u64> = const { Cell::new(0) };
     static INTERRUPT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
 }
@@ -72,11 +76,6 @@ pub fn slice() -> i64 {
 #[inline]
 pub fn set_slice(slice: i64) {
     with(|meter| meter.fuel.slice = slice);
-}
-
-#[inline]
-pub fn set_cap(bytes: u64) {
-    with(|meter| meter.memory.cap = bytes);
 }
 
 /// Pays for walking `items` values, and ends the run if it was interrupted. A long word pays piece by piece.
@@ -135,7 +134,24 @@ pub fn release(bytes: usize) {
 /// Bytes that still fit.
 #[inline]
 pub fn room() -> usize {
-    usize::try_from(with(|meter| meter.memory.room())).unwrap_or(usize::MAX)
+    let room = with(|meter| meter.memory.room());
+    // Beyond the cap, buffers grow in small steps, since the slack is not theirs to keep.
+    let room = if BEYOND_THE_CAP.get() { room.saturating_sub(SLACK).max(128 << 10) } else { room };
+    usize::try_from(room).unwrap_or(usize::MAX)
+}
+
+/// Does what must not be left half done, and only then fails if it has passed the memory cap.
+pub fn beyond_the_cap(action: impl FnOnce() -> Result) -> Result {
+    let cap = with(|meter| {
+        let cap = meter.memory.cap;
+        meter.memory.cap = cap.saturating_add(SLACK);
+        cap
+    });
+    BEYOND_THE_CAP.set(true);
+    let done = action();
+    BEYOND_THE_CAP.set(false);
+    with(|meter| meter.memory.cap = cap);
+    done.and_then(|()| if get().memory.held > cap { hold(1) } else { Ok(()) })
 }
 
 #[cold]
@@ -231,9 +247,13 @@ impl<T> Metered<T> {
         self.items.truncate(len);
     }
 
-    /// Gives back spare capacity.
-    pub fn shrink(&mut self) {
-        self.items.shrink_to_fit();
+    pub fn capacity(&self) -> usize {
+        self.items.capacity()
+    }
+
+    /// Gives back spare capacity beyond `capacity`.
+    pub fn shrink_to(&mut self, capacity: usize) {
+        self.items.shrink_to(capacity);
         let bytes = self.items.capacity() * size_of::<T>();
         release(self.held.0 - bytes);
         self.held.0 = bytes;

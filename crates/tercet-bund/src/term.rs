@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use tercet_core::{Diagnostic, Place, Severity, Source};
 
 use crate::meter::{self, Held, Metered};
@@ -122,8 +123,20 @@ pub fn nested<T>(level: impl FnOnce() -> T) -> T {
 
 /// Seals a sequence of terms.
 pub fn seal(mut terms: Metered<Term>) -> Terms {
-    terms.shrink();
+    terms.shrink_to(0);
     Arc::new(terms)
+}
+
+/// Adds the names that terms read or assign, at any depth.
+pub fn mentions<'a>(terms: &'a [Term], names: &mut HashSet<&'a Text>) -> Result {
+    meter::work(terms.len())?;
+    terms.iter().try_for_each(|term| match &term.form {
+        Form::Call(name, _) | Form::Assign(name) => name.as_key().pay().map(|()| names.extend([name])),
+        Form::Lambda(inner) | Form::List(inner) | Form::Context(inner) | Form::Collector(inner) => {
+            nested(|| mentions(inner, names))
+        }
+        _ => Ok(()),
+    })
 }
 
 impl Term {

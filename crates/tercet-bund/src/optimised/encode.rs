@@ -1,7 +1,7 @@
 //! Lays register form out for the interpreter: flat instructions on a frame of words.
 
 use super::exit::Exit;
-use super::interpret::{Handler, paired, single};
+use super::interpret::{FEWEST_SLOTS, Handler, paired, single};
 use super::ir::{
     Arithmetic, Block, End, ExitId, Function, IntegerOp, Kind, Op, Reg, Register, Relation, Test, UnaryOp,
     Unit, Width,
@@ -235,6 +235,7 @@ impl<'a> Encoder<'a> {
             };
             self.routine.code[from].to = to as i32 - from as i32;
         }
+        self.routine.slots = self.routine.slots.max(FEWEST_SLOTS);
         let code = &mut self.routine.code;
         fuse_turns(code);
         for at in 0..code.len() {

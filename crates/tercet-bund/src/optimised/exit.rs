@@ -5,7 +5,7 @@ use std::rc::Weak;
 
 use super::Profile;
 use super::ir::{ExitId, Reg};
-use crate::meter;
+use crate::meter::beyond_the_cap;
 use crate::plain::{Pc, Slot};
 use crate::signal::Result;
 use crate::term::At;
@@ -145,15 +145,4 @@ impl State {
             self.world.calls.push(Delayed { name: Text::accept(taken.copy(name))?, at })
         })
     }
-}
-
-/// Does what must not be left half done, and only then fails if it has passed the memory cap.
-pub fn beyond_the_cap(action: impl FnOnce() -> Result) -> Result {
-    /// More than the frames and values of the deepest exit.
-    const SLACK: u64 = 64 << 20;
-    let cap = meter::get().memory.cap;
-    meter::set_cap(cap.saturating_add(SLACK));
-    let done = action();
-    meter::set_cap(cap);
-    done.and_then(|()| if meter::get().memory.held > cap { meter::hold(1) } else { Ok(()) })
 }

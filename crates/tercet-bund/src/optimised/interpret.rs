@@ -11,8 +11,12 @@ use super::encode::{Detail, Encoded, Instruction, Opcode, Routine};
 use super::runtime::{Context, EXITED, Runtime};
 use crate::value::{Value, layout};
 
-/// The words that the frames of called functions may take together.
-const CALL_WORDS: usize = 1 << 14;
+/// The words that the frames of called functions may take together. Calls nest no deeper here than in
+/// native code.
+const CALL_WORDS: usize = Context::MOST_CALLS * (LINK_WORDS + FEWEST_SLOTS);
+
+/// The slots that even the smallest frame has.
+pub const FEWEST_SLOTS: usize = 6;
 
 /// The words before each frame: the `Call` that made it, or 0, and that one's frame.
 const LINK_WORDS: usize = 2;
@@ -48,7 +52,8 @@ impl Encoded {
     /// the unit points to must be alive.
     pub unsafe fn run(&self, context: &mut Context, words: &mut Vec<u64>, fuel: i64, floor: i64) {
         let largest = LINK_WORDS + self.routines.iter().map(|routine| routine.slots).max().unwrap_or(0);
-        let reach = largest + if self.routines.len() > 1 { CALL_WORDS } else { 0 };
+        let reach =
+            LINK_WORDS + self.routines[0].slots + if self.routines.len() > 1 { CALL_WORDS } else { 0 };
         words.reserve(reach + 3 * largest);
         let (routines, details, entry) = (&self.routines[..], &self.details[..], &self.routines[0]);
         // SAFETY: there is room for a frame at `last_frame`, and for the one that fails its check after that.

@@ -35,10 +35,13 @@ use crate::value::{Tag, Tags};
 use crate::vm::{MAX_FRAMES, Options, Run, State};
 
 /// More frames than one run of optimised code can add, so that it need not count them.
-const FRAME_ALLOWANCE: usize = 1 << 16;
+const FRAME_ALLOWANCE: usize = (Context::MOST_CALLS + 2) * compile::MOST_FRAMES;
 
 /// The operations that a machine may compile before it throws all its optimised code away.
 const CACHE_OPS: usize = 100_000;
+
+/// What any unit costs to compile and to keep, as so many operations.
+const SETUP_OPS: usize = 40;
 
 /// The fuel after which code that was compiled before it had ever run makes way for better code.
 const BLIND_FUEL: u64 = 50_000;
@@ -141,8 +144,6 @@ impl Tiers {
 
     /// The fuel that `code` may still use before native code is due.
     fn warmup(&self, code: &Optimised) -> u64 {
-        /// Starting a compilation costs as much as this many operations.
-        const SETUP_OPS: usize = 40;
         let due = match self.compiler {
             None => u64::MAX,
             Some(_) if self.always => 0,
@@ -258,9 +259,7 @@ impl Run<'_> {
             return None;
         };
         gate.compilations.set(gate.compilations.get().saturating_add(1));
-        self.tiers.ops += compiled.ops
-            + compiled.unit.exits.iter().map(|exit| exit.registers.len() / 8).sum::<usize>()
-            + 20;
+        self.tiers.ops += compiled.ops + SETUP_OPS;
         self.tiers.optimised.push(Rc::downgrade(profile));
         let (encoded, native, runs, fuel, misses) = Default::default();
         let code = Optimised {

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::exit::{Exit, beyond_the_cap};
-use crate::meter;
+use super::exit::Exit;
+use crate::meter::{self, beyond_the_cap};
 use crate::signal::Signal;
 use crate::term::At;
 use crate::value::{Key, Lambda, List, Map, Tag, Tags, Text, Value};
@@ -84,6 +84,9 @@ impl Context {
 
     /// How much of the host's stack the calls of optimised code may use, less room for a last large frame.
     const STACK_SHARE: usize = 48 << 10;
+
+    /// How deep they can nest in it, since a frame holds at least a return address and a frame pointer.
+    pub(super) const MOST_CALLS: usize = Self::STACK_SHARE / 16;
 
     /// Nothing else may use `run` until the code has exited.
     #[inline]

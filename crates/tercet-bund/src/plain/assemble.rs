@@ -99,7 +99,7 @@ impl<'a> Assembler<'a> {
         self.at = NOWHERE;
         self.emit(Op::End, 0)?;
         let mut flat = std::mem::take(&mut self.body.flat);
-        flat.constants.shrink();
+        flat.constants.shrink_to(0);
         liveness::release_dead_locals(&mut flat)?;
         let first = &mut flat.instructions[0];
         first.cost = first.cost.saturating_add(cost_of(flat.locals as usize / PARTS_PER_UNIT));
@@ -275,7 +275,9 @@ impl<'a> Assembler<'a> {
         Some(if depth == self.depth {
             Op::Local(slot)
         } else {
-            Op::Captured(*self.body.captures.entry(name.clone()).or_insert(next))
+            let index = *self.body.captures.entry(name.clone()).or_insert(next);
+            self.body.flat.captures.extend((index == next).then(|| name.clone()));
+            Op::Captured(index)
         })
     }
 
@@ -289,6 +291,7 @@ impl<'a> Assembler<'a> {
         let slot = self.new_slot();
         self.locals.entry(name.clone()).or_default().push((self.depth, slot));
         self.bound.push(name.clone());
+        self.body.flat.names.push((slot, name.clone()))?;
         self.emit(Op::Bind(slot), 1)
     }
 
@@ -370,27 +373,20 @@ impl<'a> Assembler<'a> {
         self.push(list.into(), 1)
     }
 
-    /// Assembles a lambda, and gives the names that it captures in the order of their indices.
-    fn enclose(&mut self, terms: &Terms) -> Result<(Lambda, Vec<Text>)> {
+    /// Assembles a lambda, whose captures are still to be read.
+    pub fn lambda(&mut self, terms: &Terms) -> Result<Lambda> {
         let (outer, at) = (std::mem::take(&mut self.body), self.at);
         self.depth += 1;
         self.scope(terms)?;
         self.depth -= 1;
-        self.body.flat.captures = self.body.captures.len() as u32;
         let flat = self.finish()?;
-        let mut captures: Vec<_> = std::mem::replace(&mut self.body, outer).captures.into_iter().collect();
-        captures.sort_unstable_by_key(|&(_, index)| index);
-        self.at = at;
-        Ok((self.wrap(terms.clone(), flat)?, captures.into_iter().map(|(name, _)| name).collect()))
-    }
-
-    /// Assembles a lambda whose terms name no local.
-    pub fn lambda(&mut self, terms: &Terms) -> Result<Lambda> {
-        Ok(self.enclose(terms)?.0)
+        (self.body, self.at) = (outer, at);
+        self.wrap(terms.clone(), flat)
     }
 
     fn closure(&mut self, terms: &Terms) -> Result {
-        let (lambda, captures) = self.enclose(terms)?;
+        let lambda = self.lambda(terms)?;
+        let captures = lambda.code().assemble()?.captures.clone();
         captures.iter().try_for_each(|name| self.name(name))?;
         let constant = self.constant(lambda.into())?;
         self.emit(if captures.is_empty() { Op::Push(constant) } else { Op::Closure(constant) }, 1)

@@ -19,7 +19,7 @@ use crate::meter::{self, Held, Metered};
 use crate::optimised::Profile;
 use crate::signal::Result;
 use crate::term::{At, Origin, Term, Terms, seal};
-use crate::value::{Constants, List, Value};
+use crate::value::{Constants, List, Text, Value};
 use crate::words::EntryId;
 
 /// The index of an instruction.
@@ -106,7 +106,10 @@ pub struct Flat {
     /// Runs of slots, each after its length.
     dying: Metered<Slot>,
     pub locals: u32,
-    pub captures: u32,
+    /// The names that it captures, in the order of their indices.
+    pub captures: Vec<Text>,
+    /// The locals that have names.
+    pub names: Metered<(Slot, Text)>,
     pub catch: Option<Catch>,
 }
 

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::block::{Block, Shape};
 use super::{List, Tag, Tags, Text, Value, subtype};
+use crate::meter::{self, Metered};
 use crate::plain::Code;
 use crate::signal::Result;
+use crate::term::{Form, NOWHERE, Term, mentions, seal};
 use crate::words::EntryId;
 
 subtype! {
@@ -42,6 +46,29 @@ impl Lambda {
     /// A Lambda whose terms are these values.
     pub fn of_terms(terms: &List) -> Result<Self> {
         Self::new(Code::of_values(terms)?, std::iter::empty())
+    }
+
+    /// A new Lambda of `terms`, which are this one's or those of a block in it, and then `more`. It starts by
+    /// binding what those terms name of this one's captures and of `locals`.
+    pub fn reopen(&self, terms: &[Term], locals: &[Value], more: &List) -> Result<Self> {
+        let (mut all, mut named) = (Metered::default(), HashSet::default());
+        if let Some(flat) = self.code().assembled().filter(|_| self.captures().len() + locals.len() > 0) {
+            mentions(terms, &mut named)?;
+            let locals =
+                flat.names.iter().filter_map(|(slot, name)| Some((name, locals.get(*slot as usize)?)));
+            for (name, value) in flat.captures.iter().zip(self.captures()).chain(locals) {
+                meter::work(1)?;
+                if value.tag() != Tag::Vacant && named.contains(name) {
+                    let forms = [Form::Value(value.clone()), Form::Bind(name.clone())];
+                    all.extend(forms.into_iter().map(|form| Term { form, at: NOWHERE, end: NOWHERE }))?;
+                }
+            }
+        }
+        all.reserve(terms.len() + more.len())?;
+        meter::work(terms.len() + more.len())?;
+        all.extend(terms.iter().cloned())?;
+        all.extend(more.iter().map(Term::of_value))?;
+        Self::new(Code::of_terms(seal(all), self.code().origin.clone())?, std::iter::empty())
     }
 
     /// The same code as a Context value.

@@ -30,7 +30,7 @@ impl Dictionary {
     /// The most names that are remembered as changed, so that a guest cannot fill memory with them.
     const MOST_CHANGED: usize = 1024;
 
-    /// The longest name that is remembered at all, for the same reason.
+    /// The longest name that is remembered at all, for the same reason. Looking up a longer one costs fuel.
     const LONGEST_ASSUMED: usize = 256;
 
     pub fn new() -> Result<Self> {
@@ -99,6 +99,9 @@ impl Dictionary {
     #[inline]
     pub fn resolve<'a>(&'a self, mut name: &'a str) -> Result<Callee> {
         for hops in 0.. {
+            if name.len() > Self::LONGEST_ASSUMED {
+                meter::work_on_text(name.len())?;
+            }
             match self.step(name) {
                 Some(Ok(callee)) => return Ok(callee),
                 Some(Err(target)) => name = target,

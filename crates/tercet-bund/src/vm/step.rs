@@ -7,7 +7,7 @@ use tercet_core::{Progress, Stop};
 use super::{Callee, Delayed, Run};
 use crate::meter;
 use crate::optimised::Site;
-use crate::plain::{Code, Flat, NO_BLOCKS, Op, Pc};
+use crate::plain::{Flat, NO_BLOCKS, Op, Pc};
 use crate::signal::{Result, underflow, wrong_type};
 use crate::term::NOWHERE;
 use crate::value::{Lambda, List, Text, Value};
@@ -107,7 +107,7 @@ impl Run<'_> {
             Op::Integer(number) => self.push(i64::from(number))?,
             Op::Closure(index) => {
                 let code = Lambda::accept(constant(index).clone())?.code().clone();
-                let captures = code.assemble()?.captures as usize;
+                let captures = code.assemble()?.captures.len();
                 let closure = Lambda::new(code, self.world.stack.drain_top(captures))?;
                 self.push(closure)?;
             }
@@ -140,7 +140,7 @@ impl Run<'_> {
                 self.world.calls.push(Delayed { name: name(index).clone(), at })?;
             }
             Op::Block | Op::Loop(_) => {}
-            Op::Operands(word, blocks) => self.check_operands(word.entry(), blocks, lambda.code(), flat)?,
+            Op::Operands(word, blocks) => self.check_operands(word.entry(), blocks, lambda, base)?,
             Op::Run => {
                 let callee = Lambda::accept(self.pop()?)?;
                 self.run_lambda(callee)?;
@@ -217,16 +217,14 @@ impl Run<'_> {
     }
 
     /// Leaves a control word's operands where they are if they fit, and otherwise faults as any word does.
-    fn check_operands(&mut self, entry: &Entry, first_block: u32, code: &Code, flat: &Flat) -> Result {
+    fn check_operands(&mut self, entry: &Entry, first_block: u32, lambda: &Lambda, base: usize) -> Result {
         let blocks = if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
         let count = entry.word.takes.len() - blocks;
         if let Err(underflow) = self.check_depths(entry, count) {
             // A word that underflows pops nothing, not even the lambdas that were never really pushed.
-            for terms in flat.blocks.iter().skip(first_block as usize).take(blocks) {
-                self.push(Lambda::new(
-                    Code::of_terms(terms.clone(), code.origin.clone())?,
-                    std::iter::empty(),
-                )?)?;
+            for terms in lambda.code().assemble()?.blocks.iter().skip(first_block as usize).take(blocks) {
+                let block = lambda.reopen(terms, &self.locals[base..], &List::default())?;
+                self.push(block)?;
             }
             return self.check_depths(entry, count + blocks).and(Err(underflow));
         }

@@ -15,6 +15,8 @@ use crate::words::declare::Operand;
 pub struct Isolation {
     outside: World,
     definitions: Map,
+    /// The capacity of the frames and of the locals, which its own calls must not leave larger.
+    capacities: [usize; 2],
     outer_fuel: u64,
     outer_memory: u64,
     /// The totals at which its own budgets end.
@@ -68,7 +70,17 @@ impl State {
         meter::set(totals);
         let (outside, definitions) =
             (std::mem::replace(&mut self.world, inside), self.dictionary.definitions().clone());
-        self.isolations.push(Isolation { outside, definitions, outer_fuel, outer_memory, fuel, memory })
+        // Room for a few calls stays, so that a small isolate in a loop allocates none.
+        let capacities = [self.frames.capacity(), self.locals.capacity()].map(|capacity| capacity.max(64));
+        self.isolations.push(Isolation {
+            capacities,
+            outside,
+            definitions,
+            outer_fuel,
+            outer_memory,
+            fuel,
+            memory,
+        })
     }
 
     /// Ends the innermost isolation. The only signal that it can give is `Redefined`.
@@ -79,6 +91,8 @@ impl State {
         totals.memory.cap = isolation.outer_memory;
         meter::set(totals);
         self.world = isolation.outside;
+        self.frames.shrink_to(isolation.capacities[0]);
+        self.locals.shrink_to(isolation.capacities[1]);
         self.dictionary.restore(isolation.definitions)
     }
 
@@ -101,11 +115,15 @@ impl State {
                     self.world.close_context();
                 }
                 self.world.return_to(&Text::accept(stack)?);
+                self.leave_to(depth);
             }
-            Catcher::Isolate if self.rejoin().is_err() => self.discard_optimised_code(),
-            Catcher::Isolate => {}
+            Catcher::Isolate => {
+                self.leave_to(depth);
+                if self.rejoin().is_err() {
+                    self.discard_optimised_code();
+                }
+            }
         }
-        self.leave_to(depth);
         Ok(())
     }
 

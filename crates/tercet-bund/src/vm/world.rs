@@ -214,6 +214,8 @@ impl World {
 
     pub fn open_context(&mut self) -> Result {
         let outer = self.name().clone();
+        // For the lookup that comes back here.
+        outer.as_key().pay()?;
         self.enter_anonymous()?;
         self.contexts.push(OpenContext { own: self.name().clone(), outer })
     }

@@ -73,8 +73,9 @@ words! {
 
     /// What `try` returns to after a fault.
     [] "-- stack contexts" .closed();
-    fn mark(&mut vm) -> (Text, i64) {
-        (vm.world.name().clone(), vm.world.open_contexts() as i64)
+    fn mark(&mut vm) -> Result<(Text, i64)> {
+        vm.world.name().as_key().pay()?;
+        Ok((vm.world.name().clone(), vm.world.open_contexts() as i64))
     }
 
     /// The start of `isolate`.

@@ -48,15 +48,21 @@ words! {
     [] "target terms -- target";
     fn append_terms(&mut vm, terms: List) -> Result<Value> {
         let target = vm.pop()?;
-        let extended = |mut list: List| list.extend(&terms).map(|()| list);
         Ok(match target.tag() {
-            Tag::Lambda => Lambda::of_terms(&extended(Lambda::accept(target)?.terms()?)?)?.into(),
+            Tag::Lambda => {
+                let lambda = Lambda::accept(target)?;
+                lambda.reopen(&lambda.code().terms, &[], &terms)?.into()
+            }
             Tag::Short | Tag::Long => {
                 let mut text = Builder::after(Text::accept(target)?);
                 terms.iter().try_for_each(|term| meter::work(1).and_then(|()| text.push_printed(&term)))?;
                 text.finish()?.into()
             }
-            _ => extended(target.cast().map_err(|other| wrong_type("a List, Lambda or String to collect into", &other))?)?.into(),
+            _ => {
+                let mut list: List = target.cast().map_err(|other| wrong_type("a List, Lambda or String to collect into", &other))?;
+                list.extend(&terms)?;
+                list.into()
+            }
         })
     }
 

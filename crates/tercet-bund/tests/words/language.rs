@@ -209,3 +209,14 @@ fn json_instructions_in_any_spelling() {
     finish(&mut Vm::new(&program, Options::default()), &mut host).unwrap();
     assert_eq!(host.output, b"3\n1\n");
 }
+
+#[test]
+fn a_lambda_that_is_opened_again_keeps_its_blocks_and_locals() {
+    check(&[
+        ("{ 9 :> x { x } if } try drop drop ! println", "9"),
+        ("5 :> x { 9 :> y { [ x y ] } if } try drop drop ! println", "[ 5 ::  9 :: ]"),
+        ("{ 9 :> x { 1 } if x } try drop drop println", "lambda[ 1 :: ]"),
+        ("{ 3 { break } times } : 1 + ; ! println", "1"),
+        ("5 :> x { x } : 1 + ; ! println", "6"),
+    ]);
+}

@@ -129,3 +129,35 @@ fn scratch_space_is_given_back() {
     let held = |turns| usage(&format!("{turns} {{ drop {turn} }} $times")).memory;
     assert_eq!(held(2), held(5));
 }
+
+#[test]
+fn an_isolate_that_recurses_too_far_leaves_its_callers_memory_as_it_was() {
+    let source = ":f { f } register
+        6 { drop [ ] dict :memory 3000000 set { f } isolate drop :kind get println } times 0 400000 range";
+    let limits = Limits { memory: 4 << 20, ..Default::default() };
+    assert_eq!(observe(source, b"", Options { limits, ..Default::default() }), ["memory"; 6].join(" "));
+}
+
+#[test]
+fn optimised_code_stays_near_the_memory_cap() {
+    for source in ["{ 1 true } for", ":f { f } register f"] {
+        let limits = Limits { memory: 10 << 20, ..Default::default() };
+        let mut vm = Vm::new(&load(source), Options { limits, ..Default::default() });
+        let stop = finish(&mut vm, &mut Capture::default()).unwrap_err();
+        assert_eq!(stop.diagnostic().kind, "memory");
+        assert!(vm.usage().peak_memory < 11 << 20, "{source}");
+    }
+}
+
+#[test]
+fn a_long_name_costs_fuel_at_each_lookup() {
+    for setup in [
+        "to_stack 100 { ( ) } times",
+        "to_stack 100 { { } try } times",
+        "dup { } register :f alias 100 { f } times",
+    ] {
+        let limits = Limits { fuel: Some(100_000), ..Default::default() };
+        let options = Options { limits, ..Default::default() };
+        assert_eq!(observe(&format!(":a 100000 * {setup}"), b"", options), "<fuel>", "{setup}");
+    }
+}

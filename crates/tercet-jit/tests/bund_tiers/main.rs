@@ -178,6 +178,22 @@ fn deep_recursion_needs_little_of_the_hosts_stack() {
     assert_eq!(observed.outcome, Ok(Progress::Finished(0)));
 }
 
+#[test]
+fn the_depth_limit_strikes_at_the_same_call_in_each_tier() {
+    let cycle: String =
+        (0..16).map(|word| format!(":w{word} {{ w{} }} register ", (word + 1) % 16)).collect();
+    let (stopped, _) = compare(&(cycle + "w0"), &OPTIMISED, u64::MAX, u64::MAX);
+    assert_eq!(stopped.outcome.unwrap_err().diagnostic().kind, "depth");
+}
+
+#[test]
+fn a_loop_with_too_many_values_for_one_unit_still_runs() {
+    let body = "7 ".repeat(200) + &"b { i } if ".repeat(400);
+    let (ended, _) =
+        compare(&format!("8 {{ :> i 2 i % 0 == :> b {body} clear }} times"), &OPTIMISED, u64::MAX, u64::MAX);
+    assert_eq!(ended.outcome, Ok(Progress::Finished(0)));
+}
+
 thread_local! {
     static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
 }

@@ -14,7 +14,7 @@ use crate::value::{Lambda, Tag, Value, layout};
 use crate::vm::Callee;
 
 /// The frames that one function may have.
-const MOST_FRAMES: usize = 16;
+pub const MOST_FRAMES: usize = 16;
 
 /// Once a unit covers so many instructions, only tiny words are inlined.
 const INLINING_BUDGET: usize = 1500;
@@ -312,7 +312,7 @@ impl Compiler<'_> {
     pub(super) fn closure(&mut self, prototype: &Value) -> Step {
         let prototype = self.constant_of(prototype, Hold::Pinned);
         let code = prototype.fact.code.ok_or_else(|| self.exit(Reason::Unsupported))?;
-        let captures = self.guesses.known[code].flat().captures as usize;
+        let captures = self.guesses.known[code].flat().captures.len();
         self.need(false, captures)?;
         let count = self.constant(captures as u64);
         let closure = self.allocate(Runtime::NewClosure, [prototype.bits, count], prototype.fact)?;

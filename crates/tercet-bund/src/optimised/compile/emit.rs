@@ -126,6 +126,7 @@ impl Compiler<'_> {
     /// An exit to the present state.
     pub(super) fn snapshot(&mut self, reason: Reason) -> ExitId {
         let id = self.unit.exits.len();
+        self.weight += self.state.size();
         let earliest = if matches!(reason, Reason::Guard | Reason::Unreached) {
             *self.state.checkpoint.get_or_insert(id)
         } else {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::state::{Fact, Hold, Place, Val, Virtual};
-use super::{Compiler, Ended, Step};
+use super::{ARGUMENT_WEIGHT, Compiler, Ended, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{BlockId, End, Reg, Test};
 use crate::plain::{Op, Pc};
@@ -228,6 +228,7 @@ impl Compiler<'_> {
                 arguments.extend(self.argument(value, fact));
             }
         }
+        self.weight += ARGUMENT_WEIGHT * arguments.len();
         self.spend(self.state.owed - owed);
         self.end_block(End::Jump(target, arguments))
     }

@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
+pub use calls::MOST_FRAMES;
 use calls::{Shortcut, Signature};
 use flow::{Edge, LoopGuess, OpenLoop};
 use foldhash::HashMap;
@@ -36,12 +37,19 @@ const MOST_INSTRUCTIONS: usize = 4000;
 /// The values that may be in registers at once, so that every exit fits the spill area.
 const MOST_VALUES: usize = SPILL_WORDS / 2 - 16;
 
+/// The registers, jump arguments and values in exits that a unit may have, for the same reason.
+const MOST_WEIGHT: usize = 24_000;
+
+/// What a jump's argument weighs. Cranelift's register allocator finds those the hardest.
+const ARGUMENT_WEIGHT: usize = 6;
+
 const MOST_PASSES: usize = 40;
 
 pub struct Compiled {
     pub unit: Unit,
     /// The locals that the unit takes from its frame, with the tags that they may have.
     pub locals: Vec<(Slot, Tags)>,
+    /// Its size, as so many operations.
     pub ops: usize,
     /// The unit tells code by its address, which these keep from being used again.
     _identities: Vec<Weak<Code>>,
@@ -86,6 +94,7 @@ struct Compiler<'a> {
     /// The signature of each function after the first.
     called: Vec<usize>,
     instructions: usize,
+    weight: usize,
     next_id: u32,
     // The function being compiled:
     signature: Option<usize>,
@@ -118,11 +127,14 @@ pub fn compile(vm: &mut Run<'_>, start: Pc, seen: &mut Vec<(Slot, Tags)>, blind:
     }
     seen.clone_from(&locals);
     let mut guesses = Guesses { known: vec![root], ..Guesses::default() };
-    let unit = (0..MOST_PASSES).find_map(|_| {
-        nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind).pass(start, end, &locals))
-    })?;
-    let ops =
-        unit.functions.iter().flat_map(|function| &function.blocks).map(|block| block.ops.len() + 1).sum();
+    let pass = |_| nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind).pass(start, end, &locals));
+    let (unit, weight) = (0..MOST_PASSES).find_map(pass)?;
+    // Paths that were under way when the limit was reached have added to it.
+    if weight > 2 * MOST_WEIGHT {
+        return None;
+    }
+    let blocks = unit.functions.iter().flat_map(|function| &function.blocks);
+    let ops = blocks.map(|block| block.ops.len() + 1).sum::<usize>() + weight / 16;
     let _identities = guesses.known.iter().map(|known| Arc::downgrade(&known.code)).collect();
     Some(Compiled { unit, locals, ops, _identities })
 }
@@ -155,6 +167,7 @@ impl<'a> Compiler<'a> {
             unit,
             called,
             instructions: 0,
+            weight: 0,
             next_id: 0,
             signature: None,
             function,
@@ -168,8 +181,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The unit, if no guess had to change.
-    fn pass(mut self, start: Pc, end: Pc, locals: &[(Slot, Tags)]) -> Option<Unit> {
+    /// The unit and its weight, if no guess had to change.
+    fn pass(mut self, start: Pc, end: Pc, locals: &[(Slot, Tags)]) -> Option<(Unit, usize)> {
         self.begin_function(None);
         let lambda = self.parameter(0, Fact { code: Some(0), ..Fact::of(Tag::Lambda) }, false);
         let mut frame = Frame::new(Val { hold: Hold::Pinned, ..lambda }, 0, start);
@@ -188,7 +201,7 @@ impl<'a> Compiler<'a> {
         (!self.unstable)
             .then(|| functions.iter_mut().for_each(|function| function.remove_dead_code(exits)))?;
         self.unit.margin = self.unit.margin.max(1);
-        Some(self.unit)
+        Some((self.unit, self.weight))
     }
 
     fn begin_function(&mut self, signature: Option<usize>) {
@@ -257,7 +270,10 @@ impl<'a> Compiler<'a> {
         self.instructions += 1;
         if !self.blind && self.site(0).is_none() {
             return Err(self.exit(Reason::Unreached));
-        } else if self.instructions > MOST_INSTRUCTIONS || self.state.size() > MOST_VALUES {
+        } else if self.instructions > MOST_INSTRUCTIONS
+            || self.weight > MOST_WEIGHT
+            || self.state.size() > MOST_VALUES
+        {
             return Err(self.exit(Reason::Unsupported));
         }
         self.state.cost = instruction.cost.into();
@@ -355,6 +371,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn register(&mut self, register: Register) -> Reg {
+        self.weight += 1;
         self.function.registers.push(register);
         Reg(self.function.registers.len() as u32 - 1)
     }
