@@ -32,6 +32,8 @@ pub struct Unit {
     pub exits: Vec<Exit>,
     /// The most fuel that any path uses between two checks. With less than this left, the code exits.
     pub margin: i64,
+    /// Whether it exits at a name that may have settled by the time it is compiled again.
+    pub(super) provisional: bool,
 }
 
 #[derive(Debug, Default)]

@@ -181,7 +181,8 @@ impl Tiers {
         let after = self.tuning.register_after.unwrap_or(0);
         let patience = (after / 8 + 1)
             << (gate.compilations.get().min(16) + if code.native.get().is_some() { 3 } else { 0 });
-        let outdated = code.misses.get() >= patience && code.knowledge != self.knowledge;
+        let may_improve = code.knowledge != self.knowledge || code.compiled.unit.provisional;
+        let outdated = code.misses.get() >= patience && may_improve;
         if outdated || code.blind && code.fuel.get() + 1000 * code.runs.get() > BLIND_FUEL {
             gate.reset(if code.blind { 1 } else { after - after / 4 });
         } else if code.runs.get() == TRIAL.0 && code.fuel.get() < TRIAL.0 * TRIAL.1 && !missed {

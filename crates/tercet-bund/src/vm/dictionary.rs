@@ -1,6 +1,6 @@
 //! What the program has defined, and what each name means now.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, Signal, abridged};
@@ -9,6 +9,9 @@ use crate::words::{self, EntryId};
 
 /// How many aliases a name may pass through before following them costs fuel.
 const FREE_HOPS: usize = 8;
+
+/// A name that has changed twice within so much fuel is not worth compiling code for.
+const CALM_FUEL: u64 = 500_000;
 
 pub enum Callee {
     Lambda(Lambda),
@@ -22,8 +25,8 @@ pub struct Dictionary {
     pub hides_builtins: bool,
     /// The names whose meaning optimised code relies on.
     assumed: HashSet<String>,
-    /// The names that changed while they were assumed, once and more than once.
-    changed: [HashSet<String>; 2],
+    /// For each name that has changed while it was assumed, the fuel used at its last two changes, latest first.
+    changed: HashMap<String, [Option<u64>; 2]>,
 }
 
 impl Dictionary {
@@ -55,11 +58,11 @@ impl Dictionary {
             None => self.words.remove(name.as_key()).map(drop),
         }?;
         self.hides_builtins |= words::lookup(name).is_some();
-        if !self.assumed.contains(name.as_str()) {
-            return Ok(());
+        let is_assumed = self.assumed.contains(name.as_str());
+        if is_assumed || self.changed.contains_key(name.as_str()) {
+            self.note_change(name);
         }
-        self.note_change(name);
-        Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into())
+        if is_assumed { Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into()) } else { Ok(()) }
     }
 
     /// Goes back to earlier [`Dictionary::definitions`].
@@ -76,11 +79,17 @@ impl Dictionary {
     }
 
     fn note_change(&mut self, name: &str) {
-        if let Some(times) = self.changed.iter_mut().find(|names| !names.contains(name))
-            && times.len() < Self::MOST_CHANGED
-        {
-            times.insert(name.to_owned());
+        let now = Some(meter::get().fuel.used());
+        if let Some(times) = self.changed.get_mut(name) {
+            *times = [now, times[0]];
+        } else if self.changed.len() < Self::MOST_CHANGED {
+            self.changed.insert(name.to_owned(), [now, None]);
         }
+    }
+
+    fn keeps_changing(&self, name: &str) -> bool {
+        let last_but_one = self.changed.get(name).and_then(|times| times[1]);
+        last_but_one.is_some_and(|then| meter::get().fuel.used().saturating_sub(then) < CALM_FUEL)
     }
 
     /// What a name means, one step at a time: a callee, or the name that it is an alias of.
@@ -116,7 +125,7 @@ impl Dictionary {
     pub fn assume(&mut self, name: &str) -> Option<Callee> {
         let mut name = name.to_owned();
         for _ in 0..=FREE_HOPS {
-            if name.len() > Self::LONGEST_ASSUMED || self.changed[1].contains(&name) {
+            if name.len() > Self::LONGEST_ASSUMED || self.keeps_changing(&name) {
                 return None;
             }
             self.assumed.insert(name.clone());

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tercet_bund::{Options, Program, Tuning, Vm};
+use tercet_bund::{Options, Program, Tuning, Vm, native};
 use tercet_core::host::Capture;
 use tercet_core::{Inspect, JitMode, Limits, Machine, Position, Progress, Section, Source, Stop};
 
@@ -192,6 +192,30 @@ fn a_loop_with_too_many_values_for_one_unit_still_runs() {
     let (ended, _) =
         compare(&format!("8 {{ :> i 2 i % 0 == :> b {body} clear }} times"), &OPTIMISED, u64::MAX, u64::MAX);
     assert_eq!(ended.outcome, Ok(Progress::Finished(0)));
+}
+
+#[test]
+fn the_interpreter_runs_alone_where_no_native_code_can_be_made() {
+    struct Refused;
+    // SAFETY: it makes no code.
+    unsafe impl native::Compiler for Refused {
+        fn compile(&self, _: &native::Unit) -> Option<Box<dyn native::Code>> {
+            None
+        }
+    }
+    let options = Options { jit: JitMode::Always, native: Some(Arc::new(Refused)), ..Options::default() };
+    let mut vm = Vm::new(&load(SMALL_PROGRAMS[0]), options);
+    assert_eq!(finish(&mut vm, &[u64::MAX]).output, "21\n");
+    assert_eq!(vm.usage().native_fuel, 0);
+}
+
+#[test]
+fn a_word_that_has_stopped_changing_runs_natively_again() {
+    let text =
+        "5 { :> k :f { k + } register 0 100 { drop f } times drop } times 0 2000000 { drop f } times println";
+    let mut vm = start(&load(text), Tier::Native, u64::MAX);
+    assert_eq!(finish(&mut vm, &[1 << 20]).output, "8000000\n");
+    assert!(vm.usage().native_fuel > vm.usage().fuel / 4 * 3, "{:?}", vm.usage());
 }
 
 thread_local! {

@@ -57,7 +57,10 @@ impl Compiler<'_> {
         match self.vm.dictionary.assume(name) {
             Some(Callee::Builtin(word)) => self.builtin(word.entry()),
             Some(Callee::Lambda(lambda)) => self.run_pinned(&lambda, None),
-            None => Err(self.exit(Reason::Unsupported)),
+            None => {
+                self.unit.provisional = true;
+                Err(self.exit(Reason::Unsupported))
+            }
         }
     }
 
