@@ -18,4 +18,5 @@ mod words;
 
 pub use optimised::{Tuning, native};
 pub use program::Program;
-pub use vm::{Options, Status, Vm};
+pub use vm::{Claim, Options, Status, Vm};
+pub use words::{Article, nearest};

@@ -11,7 +11,7 @@ use tercet::{
 };
 
 use crate::console::{Console, Level};
-use crate::error_log::Stage;
+use crate::error_log::{ErrorLog, Stage};
 use crate::exit::Exit;
 use crate::options::Execution;
 use crate::origin::Origin;
@@ -73,7 +73,7 @@ impl Job<'_> {
         let loaded = Instant::now();
         // Octopus writes its own trace, with events.
         let trace = execution.trace && !matches!(vm.engine(), Engine::Octopus(_));
-        let mut result = run(console, &mut vm, trace);
+        let mut result = run(&mut vm, &mut console.host, console.verbosity, console.log.as_mut(), trace);
         if let Engine::Octopus(machine) = vm.engine() {
             result = self.octopus.close_report(console, machine, result);
         }
@@ -96,7 +96,7 @@ impl Job<'_> {
     }
 }
 
-fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) {
+pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) {
     // SAFETY: A signal handler must not lock, allocate or panic. `cancel` only sets an atomic flag and
     // writes one byte to a pipe.
     let handler =
@@ -154,10 +154,15 @@ pub fn refuse(console: &mut Console, errors: &[Diagnostic], shown: usize) -> Exi
 }
 
 /// Runs to the end, by single steps if anyone wants to hear of each.
-fn run(console: &mut Console, vm: &mut Vm, trace: bool) -> Result<u8, Stop> {
-    let Console { host, verbosity, log, .. } = console;
-    let mut log = log.as_mut().filter(|log| log.level >= Level::Debug);
-    let stepping = trace || *verbosity >= Level::Debug || log.is_some();
+pub fn run(
+    vm: &mut Vm,
+    host: &mut dyn Host,
+    verbosity: Level,
+    log: Option<&mut ErrorLog>,
+    trace: bool,
+) -> Result<u8, Stop> {
+    let mut log = log.filter(|log| log.level >= Level::Debug);
+    let stepping = trace || verbosity >= Level::Debug || log.is_some();
     let mut observer = |position: &Position, host: &mut dyn Host| {
         let mut say = |line: String| host.call(Request::Write(Stream::Error, line.as_bytes()));
         if trace {
@@ -165,7 +170,7 @@ fn run(console: &mut Console, vm: &mut Vm, trace: bool) -> Result<u8, Stop> {
         }
         for (level, text) in [(Level::Trace, Some(&position.text)), (Level::Debug, position.call.as_ref())] {
             let Some(text) = text else { continue };
-            if *verbosity >= level {
+            if verbosity >= level {
                 say(level.line(&located(position, text)))?;
             }
             if let Some(log) = log.as_mut().filter(|log| log.level >= level) {

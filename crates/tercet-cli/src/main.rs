@@ -5,6 +5,7 @@ mod console;
 mod error_log;
 mod execute;
 mod exit;
+mod grading;
 #[cfg(feature = "http")]
 mod http;
 mod octopus;

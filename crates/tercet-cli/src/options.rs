@@ -134,7 +134,8 @@ fn jit_mode() -> impl TypedValueParser<Value = JitMode> {
     })
 }
 
-fn folder() -> impl TypedValueParser<Value = PathBuf> {
+/// Parses the path of a folder that exists.
+pub fn folder() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new()
         .try_map(|path| if path.is_dir() { Ok(path) } else { Err("there is no such folder") })
 }

@@ -1,6 +1,6 @@
 //! BUND programs.
 
-pub use tercet_bund::{Program, Status, Vm};
+pub use tercet_bund::{Article, Claim, Program, Status, Vm, nearest};
 
 use crate::Options;
 

@@ -145,22 +145,7 @@ impl Dictionary {
     /// The known names that are nearest to an unknown one.
     pub fn nearest(&self, unknown: &str) -> Vec<String> {
         let defined = self.words.iter().filter_map(|(name, _)| name.as_ref().get::<Text>()).map(Text::as_str);
-        let dotted = unknown.ends_with('.');
-        let built_in =
-            words::entries().iter().filter(|entry| dotted || !entry.dotted).map(|entry| &*entry.name);
-        let (unknown, reach) = (unknown.to_lowercase(), ((unknown.chars().count() + 1) / 3).min(3));
-        // Whoever writes `upper` has left out the family of `string.upper`.
-        let distance = |name: &str| match name.rsplit_once('.') {
-            Some((_, last)) if last == unknown => 0,
-            _ if name.is_empty() || name.len().abs_diff(unknown.len()) > 4 * reach => usize::MAX,
-            _ => strsim::osa_distance(&name.to_lowercase(), &unknown),
-        };
-        let known = defined.take(10_000).chain(built_in).map(|name| (distance(name), name));
-        let mut near: Vec<_> = known.filter(|&(distance, _)| distance <= reach).collect();
-        near.sort_unstable();
-        near.dedup();
-        let nearest = near.chunk_by(|left, right| left.0 == right.0).next().unwrap_or_default();
-        nearest.iter().take(3).map(|&(_, name)| name.to_owned()).collect()
+        words::nearest(unknown, defined)
     }
 }
 

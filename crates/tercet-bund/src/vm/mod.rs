@@ -1,6 +1,7 @@
 //! The machine: its state, and what words can do with it.
 
 mod advice;
+mod claim;
 mod dictionary;
 mod inspect;
 mod report;
@@ -13,6 +14,7 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use claim::Claim;
 pub use dictionary::{Callee, Dictionary};
 use foldhash::HashMap;
 pub use inspect::Status;

@@ -92,8 +92,9 @@ pub struct Word {
 
 #[derive(Clone, Copy)]
 pub struct Manual {
+    /// The path of the Rust module that declares the word, which names its family.
+    pub module: &'static str,
     pub effect: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "for the word reference"))]
     pub meaning: &'static str,
     /// Programs, each with the stack that it leaves, bottom first.
     pub examples: &'static [(&'static str, &'static str)],
@@ -327,7 +328,7 @@ macro_rules! words {
                 Results::store(self::$function($($vm,)? $($operand),*), slots)
             }
 
-            let manual = Manual { effect: $effect, meaning: concat!($($meaning),+), examples: &[$(($example, $stack)),*] };
+            let manual = Manual { module: module_path!(), effect: $effect, meaning: concat!($($meaning),+), examples: &[$(($example, $stack)),*] };
             Word {
                 takes: &[$(<$type as Operand>::ACCEPTS),*],
                 gives: <($($results)?) as Results>::GIVES,
@@ -353,7 +354,7 @@ macro_rules! routines {
 
             fn expand($code: &mut $crate::plain::Expansion<'_, '_>) -> $crate::signal::Result $body
 
-            let manual = Manual { effect: $effect, meaning: concat!($($meaning),+), examples: &[$(($example, $stack)),*] };
+            let manual = Manual { module: module_path!(), effect: $effect, meaning: concat!($($meaning),+), examples: &[$(($example, $stack)),*] };
             Word {
                 takes: &[$(<$type as Operand>::ACCEPTS),*],
                 ..Word::new(&[$($name),*], stringify!($function), manual, Action::Expand(expand))

@@ -19,6 +19,7 @@ mod maps;
 mod math;
 mod named_stacks;
 mod names;
+mod reference;
 mod search;
 mod sort;
 mod stack;
@@ -31,6 +32,7 @@ mod tests;
 
 pub use declare::{Action, Breaks, Slots, Word};
 pub use inline::{Arithmetic, Comparison, Inline};
+pub use reference::{Article, nearest};
 pub use table::{Entry, EntryId, applicative, entries, functor_count, lookup};
 
 static FAMILIES: &[&[Word]] = &[

@@ -6,7 +6,9 @@ mod disasm;
 mod hec;
 mod octopus;
 mod run;
+mod test;
 mod vm;
+mod words;
 
 use clap::Subcommand;
 
@@ -19,6 +21,10 @@ pub enum Command {
     Run(run::Run),
     /// Load and verify programs, and report every fault found
     Check(check::Check),
+    /// Run BUND test files, or grade programs against expected output
+    Test(test::Test),
+    /// Explain the built-in words of BUND
+    Words(words::Words),
     /// Turn the text of a program into its binary form
     Asm(asm::Asm),
     /// Show a binary program as text that `asm` takes back
@@ -38,6 +44,8 @@ impl Command {
         match self {
             Self::Run(command) => command.execute(console),
             Self::Check(command) => command.execute(console),
+            Self::Test(command) => command.execute(console),
+            Self::Words(command) => command.execute(console),
             Self::Asm(command) => command.execute(console),
             Self::Disasm(command) => command.execute(console),
             Self::Hec(command) => command.execute(console),

@@ -3,11 +3,13 @@
 mod command_line;
 #[cfg(feature = "http")]
 mod download;
+mod grading;
 mod hec;
 mod octopus;
 mod reports;
 #[cfg(unix)]
 mod streams;
+mod words;
 
 use std::fs;
 use std::process::Command;
@@ -47,9 +49,15 @@ fn run_in(folder: &TempDir, arguments: &[&str]) -> Assert {
 fn folder_with(files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
-        fs::write(folder.path().join(name), text).unwrap();
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
     }
     folder
+}
+
+fn stdout(run: &Assert) -> &str {
+    str::from_utf8(&run.get_output().stdout).unwrap()
 }
 
 fn stderr(run: &Assert) -> &str {

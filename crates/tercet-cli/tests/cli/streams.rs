@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::pty::{self, OpenptFlags};
 
-use crate::{PATIENCE, assert_has, run, tercet};
+use crate::{PATIENCE, assert_has, folder_with, run, tercet};
 
 /// A run whose input stays open and whose output is read only on demand. A drop kills it.
 pub struct Process {
@@ -130,17 +130,42 @@ fn a_full_disk_is_a_fault() {
 #[test]
 fn colour_needs_a_terminal_and_no_objection() {
     let is_coloured = |options: &[&str], no_color| {
-        let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
-        let path = pty::ptsname(&screen, []).unwrap().into_string().unwrap();
-        let terminal = File::options().write(true).open(path).unwrap();
+        let (mut screen, terminal) = open_terminal();
         let mut command = tercet(&[&["vm", "--eval", "?"], options].concat());
         assert_eq!(command.env("NO_COLOR", no_color).stderr(terminal).status().unwrap().code(), Some(3));
         let mut first = [0];
-        File::from(screen).read_exact(&mut first).unwrap();
+        screen.read_exact(&mut first).unwrap();
         first == [0x1b]
     };
     assert!(is_coloured(&[], ""));
     assert!(!is_coloured(&[], "1"));
     assert!(!is_coloured(&["--nocolor"], ""));
+}
+
+/// What shows on a new terminal, and the terminal itself.
+fn open_terminal() -> (File, File) {
+    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
+    let path = pty::ptsname(&screen, []).unwrap().into_string().unwrap();
+    let terminal = File::options().write(true).open(path).unwrap();
+    (screen.into(), terminal)
+}
+
+#[test]
+fn tests_are_counted_on_a_terminal() {
+    let (folder, (mut screen, terminal)) = (folder_with(&[("a.bund", "true")]), open_terminal());
+    let run = tercet(&["test", "a.bund"]).current_dir(&folder).stderr(terminal).output().unwrap();
+    assert_eq!(run.stdout, b"PASS a.bund\n1 passed, 0 failed\n");
+    let mut shown = [0; 12];
+    screen.read_exact(&mut shown).unwrap();
+    assert_eq!(&shown, b"\r0 of 1 done");
+}
+
+#[test]
+fn ctrl_c_ends_every_test() {
+    let folder = folder_with(&[("a.bund", "true"), ("b.bund", "{ true } for"), ("c.bund", "{ true } for")]);
+    let mut process = Process::start(tercet(&["test", "--timeout", "1h", "."]).current_dir(&folder));
+    process.expect_line("PASS ./a.bund");
+    process.signal(Signal::INT);
+    assert_has(&process.ends_with(130), &["interrupted"]);
 }
