@@ -5,6 +5,7 @@
 
 #![expect(clippy::arc_with_non_send_sync, reason = "a program's code is shared by threads; see `Program`")]
 
+pub mod bundc;
 mod meter;
 mod optimised;
 mod plain;

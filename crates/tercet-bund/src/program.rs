@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tercet_core::{Diagnostic, Limit, MAX_PROGRAM_BYTES, Source};
 
 use crate::meter::{self, Held, Installed};
+use crate::read::binary::{self, File};
 use crate::read::{self, Scaffolding};
 use crate::signal::Result;
 use crate::term::{Complaints, Origin};
@@ -31,19 +32,35 @@ unsafe impl Send for Loaded {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Loaded {}
 
-type Reader = fn(&Origin, &mut Constants, &mut Complaints) -> Result<(Lambda, Scaffolding)>;
+fn origin_of(source: Source) -> std::result::Result<Origin, Vec<Diagnostic>> {
+    if source.text().len() as u64 > MAX_PROGRAM_BYTES {
+        return Err(vec![Diagnostic::error("size", format!("{} is larger than 256 MiB", source.name()))]);
+    }
+    Ok(Origin::new(source, Held::default()))
+}
 
 impl Program {
     /// Reads BUND source text.
     pub fn from_source(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::load(source, |origin, constants, complaints| {
+        Self::load(&origin_of(source)?, |origin, constants, complaints| {
             Ok((read::source(origin, constants, complaints)?, Scaffolding::default()))
         })
     }
 
     /// Reads JSON instructions.
     pub fn from_json(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::load(source, read::instructions)
+        Self::load(&origin_of(source)?, read::instructions)
+    }
+
+    /// Reads and verifies a `.bundc` file. Messages call it `name`.
+    pub fn from_binary(name: &str, bytes: Vec<u8>) -> std::result::Result<Self, Vec<Diagnostic>> {
+        Self::from_file(&Arc::new(File::open(name, bytes).map_err(|error| vec![*error])?))
+    }
+
+    pub(crate) fn from_file(file: &Arc<File>) -> std::result::Result<Self, Vec<Diagnostic>> {
+        Self::load(&Origin::binary(file.clone()), |origin, constants, complaints| {
+            binary::load(file, origin, constants, complaints)
+        })
     }
 
     /// What the text is allowed to say, but probably does not mean.
@@ -51,17 +68,16 @@ impl Program {
         &self.0.warnings
     }
 
-    fn load(source: Source, reader: Reader) -> std::result::Result<Self, Vec<Diagnostic>> {
-        if source.text().len() as u64 > MAX_PROGRAM_BYTES {
-            return Err(vec![Diagnostic::error("size", format!("{} is larger than 256 MiB", source.name()))]);
-        }
+    fn load(
+        origin: &Origin,
+        reader: impl FnOnce(&Origin, &mut Constants, &mut Complaints) -> Result<(Lambda, Scaffolding)>,
+    ) -> std::result::Result<Self, Vec<Diagnostic>> {
         let _meter = Installed::new(meter::UNLIMITED, None);
-        let origin = Origin::new(source, Held::default());
         // SAFETY: it is declared before, and so dropped after, all that holds copies: here, in `Loaded`, and
         // in a `Vm`, which keeps its program.
         let mut constants = unsafe { Constants::shared() };
-        let mut complaints = Complaints::new(&origin);
-        let read = reader(&origin, &mut constants, &mut complaints);
+        let mut complaints = Complaints::new(origin);
+        let read = reader(origin, &mut constants, &mut complaints);
         let warnings = complaints.verdict()?;
         let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
         let bytes = meter::get().memory.held as usize;

@@ -7,10 +7,11 @@ use tercet_core::{Diagnostic, Place, Severity, Source};
 
 use crate::meter::{self, Held, Metered};
 use crate::plain::Code;
+use crate::read::binary::File;
 use crate::signal::Result;
 use crate::value::{Binding, Lambda, List, Name, Text, Value, View};
 
-/// A byte offset in a source.
+/// A byte offset in a source, or in a binary file.
 pub type At = u32;
 
 /// The offset of a term that was made while running.
@@ -45,15 +46,39 @@ pub enum Form {
 
 /// The text that some code came from, if any.
 #[derive(Clone, Default)]
-pub struct Origin(Option<Arc<(Source, Held)>>);
+pub struct Origin(Option<Arc<Written>>);
+
+enum Written {
+    Text {
+        source: Source,
+        _held: Held,
+    },
+    /// Its text is its listing.
+    Binary(Arc<File>),
+}
 
 impl Origin {
     pub fn new(source: Source, held: Held) -> Self {
-        Self(Some(Arc::new((source, held))))
+        Self(Some(Arc::new(Written::Text { source, _held: held })))
+    }
+
+    pub fn binary(file: Arc<File>) -> Self {
+        Self(Some(Arc::new(Written::Binary(file))))
+    }
+
+    /// Where in [`Origin::text`] the term at `at` starts.
+    pub fn offset(&self, at: At) -> usize {
+        match self.0.as_deref() {
+            Some(Written::Binary(file)) => file.listing().offset(at),
+            _ => at as usize,
+        }
     }
 
     pub fn source(&self) -> Option<&Source> {
-        self.0.as_ref().map(|origin| &origin.0)
+        self.0.as_deref().map(|written| match written {
+            Written::Text { source, .. } => source,
+            Written::Binary(file) => &file.listing().source,
+        })
     }
 
     pub fn text(&self) -> &str {
@@ -62,7 +87,7 @@ impl Origin {
 
     /// The place of the term or JSON instruction that starts at `at`.
     pub fn place(&self, at: At) -> Option<Place> {
-        let (source, start) = (self.source()?, at as usize);
+        let (source, start) = (self.source()?, self.offset(at));
         let rest = source.text().get(start..)?;
         let end = match rest.strip_prefix("{\"") {
             Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
@@ -95,6 +120,11 @@ impl Complaints {
             let complaint = Diagnostic::error("syntax", message).help(help);
             self.found.push(Diagnostic { place: self.origin.place(at), ..complaint });
         }
+    }
+
+    /// Complains of the file as a whole.
+    pub fn refuse(&mut self, refusal: Diagnostic) {
+        self.found.push(refusal);
     }
 
     pub fn warn(&mut self, at: At, kind: &'static str, message: String, help: &str) {

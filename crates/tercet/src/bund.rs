@@ -1,8 +1,21 @@
 //! BUND programs.
 
+use tercet_bund::bundc::{self, Dialect};
 pub use tercet_bund::{Article, Claim, Program, Status, Vm, nearest};
+use tercet_core::Source;
 
-use crate::Options;
+use crate::{Assembled, AssemblyOptions, Diagnostic, Options};
+
+pub(crate) fn assemble_file(
+    source: Source,
+    dialect: Dialect,
+    options: AssemblyOptions,
+) -> Result<Assembled, Vec<Diagnostic>> {
+    let name = source.name().to_owned();
+    let bytes = bundc::assemble(source, dialect, options.strip)?;
+    let listing = options.listing.then(|| bundc::listing(&name, &bytes)).transpose()?;
+    Ok(Assembled { bytes, listing })
+}
 
 pub(crate) fn start(program: &Program, options: &Options) -> Vm {
     let Options { limits, interrupt, jit, .. } = options.clone();

@@ -9,6 +9,8 @@ pub enum Format {
     Bund,
     /// BUND instructions as JSON objects.
     Json,
+    /// BUND terms in compact binary form.
+    Bundc,
     /// A HEC executable.
     Run,
     /// HEC assembly.
@@ -23,6 +25,7 @@ pub enum Format {
 const EXTENSIONS: &[(Format, &[&str])] = &[
     (Format::Bund, &["bund"]),
     (Format::Json, &["json", "jsonl"]),
+    (Format::Bundc, &["bundc"]),
     (Format::Run, &["run"]),
     (Format::Asm, &["asm"]),
     (Format::Oct, &["oct"]),

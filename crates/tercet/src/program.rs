@@ -30,6 +30,7 @@ impl Program {
         match format {
             Format::Bund => bund::Program::from_source(source(bytes)?).map(Self::Bund),
             Format::Json => bund::Program::from_json(source(bytes)?).map(Self::Bund),
+            Format::Bundc => bund::Program::from_binary(name, bytes).map(Self::Bund),
             Format::Run => hec::Program::read(name, &bytes, environment).map(Self::Hec),
             Format::Asm => hec::Program::assemble(source(bytes)?, environment).map(Self::Hec),
             Format::Oct => octopus::assemble(source(bytes)?).map(Self::Octopus),

@@ -1,8 +1,9 @@
 //! From the text of a program to its binary form, and back.
 
+use tercet_bund::bundc::{self, Dialect};
 use tercet_core::Source;
 
-use crate::{Diagnostic, Format, hec, octopus};
+use crate::{Diagnostic, Format, bund, hec, octopus};
 
 /// What [`assemble`] is to make.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +27,7 @@ impl Format {
     /// The extension of the file that [`assemble`] makes of this format; none if it does not take it.
     pub fn assembled_extension(self) -> Option<&'static str> {
         match self {
+            Self::Bund | Self::Json => Some("bundc"),
             Self::Asm => Some("RUN"),
             Self::Oct => Some("bin"),
             _ => None,
@@ -34,7 +36,7 @@ impl Format {
 
     /// Whether [`disassemble`] takes this format.
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Run | Self::Bin)
+        matches!(self, Self::Bundc | Self::Run | Self::Bin)
     }
 }
 
@@ -47,6 +49,8 @@ pub fn assemble(
 ) -> Result<Assembled, Vec<Diagnostic>> {
     let source = || Source::decode(name, bytes).map_err(|error| vec![*error]);
     match format {
+        Format::Bund => bund::assemble_file(source()?, Dialect::Source, options),
+        Format::Json => bund::assemble_file(source()?, Dialect::Instructions, options),
         Format::Asm => hec::assemble_file(&source()?, options),
         Format::Oct => octopus::assemble_file(source()?, options),
         _ => Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be assembled"))]),
@@ -56,6 +60,7 @@ pub fn assemble(
 /// Text that [`assemble`] turns into the same program again.
 pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String, Vec<Diagnostic>> {
     match format {
+        Format::Bundc => bundc::disassemble(name, bytes),
         Format::Run => hec::disassemble_file(name, bytes),
         Format::Bin => Ok(octopus::read(name, bytes)?.disassemble()),
         _ => {

@@ -185,7 +185,9 @@ impl Code {
     pub fn quoted_text(&self) -> &str {
         self.terms
             .first()
-            .and_then(|term| self.origin.text().get(term.at as usize..term.end as usize))
-            .unwrap_or("")
+            .and_then(|term| {
+                self.origin.text().get(self.origin.offset(term.at)..self.origin.offset(term.end))
+            })
+            .map_or("", str::trim_end)
     }
 }

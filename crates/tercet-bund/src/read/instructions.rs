@@ -17,45 +17,42 @@ const SHAPE: &str = r#"an instruction looks like {"type": "INTEGER", "value": 42
 /// The lambdas being built, innermost last, each with the place that opened it.
 pub type Scaffolding = Vec<(At, Metered<Term>)>;
 
-enum Instruction {
+pub(super) enum Instruction {
     Term(Form),
     Lambda,
     EndLambda,
 }
 
-/// Reads a whole program. Lambdas are built here, since nothing that runs can open or close one.
+/// Reads a whole program.
 pub fn instructions(
     origin: &Origin,
     constants: &mut Constants,
     complaints: &mut Complaints,
 ) -> Result<(Lambda, Scaffolding)> {
-    let mut objects = Objects { bytes: origin.text().as_bytes().into(), next: 0, array: Array::Outside };
+    let mut objects = Objects::of(origin);
+    let room = memchr::memchr_iter(b'{', origin.text().as_bytes()).count();
+    build(origin, constants, room, |constants| objects.instruction(origin, constants, complaints))
+}
+
+/// Assembles about `room` instructions. Lambdas are built here, since nothing that runs can open or close one.
+pub(super) fn build(
+    origin: &Origin,
+    constants: &mut Constants,
+    room: usize,
+    mut next: impl FnMut(&mut Constants) -> Result<Option<(At, Instruction)>>,
+) -> Result<(Lambda, Scaffolding)> {
     let mut assembler = Assembler::new(origin, constants, None);
-    assembler.reserve(memchr::memchr_iter(b'{', origin.text().as_bytes()).count())?;
+    assembler.reserve(room)?;
     let mut open = Scaffolding::new();
-    while !complaints.is_full() {
-        let (at, kind, value) = match objects.next() {
-            Ok(Some(object)) => object,
-            Ok(None) => break,
-            Err(Failure::Limit(signal)) => return Err(signal),
-            Err(Failure::Malformed(at, problem)) => {
-                complaints.add(
-                    origin.text().floor_char_boundary(at) as At,
-                    format!("bad JSON: {problem}"),
-                    SHAPE,
-                );
-                objects.recover(at);
-                continue;
-            }
-        };
+    while let Some((at, instruction)) = next(assembler.constants)? {
         let term = |form| Term { form, at, end: at };
-        let term = match instruction(kind, value, assembler.constants)? {
-            Ok(Instruction::Term(form)) => term(form),
-            Ok(Instruction::Lambda) => {
+        let term = match instruction {
+            Instruction::Term(form) => term(form),
+            Instruction::Lambda => {
                 open.push((at, Metered::default()));
                 continue;
             }
-            Ok(Instruction::EndLambda) => match open.pop() {
+            Instruction::EndLambda => match open.pop() {
                 None => term(Form::Call(Text::new("endlambda")?, binding("endlambda", Binding::Late))),
                 Some((_, body)) => {
                     let finished = term(Form::Value(assembler.lambda(&seal(body))?.into()));
@@ -66,10 +63,6 @@ pub fn instructions(
                     finished
                 }
             },
-            Err(problem) => {
-                complaints.add(at, problem, SHAPE);
-                continue;
-            }
         };
         match open.last_mut() {
             Some((_, body)) => body.push(term)?,
@@ -162,7 +155,7 @@ enum Array {
 }
 
 /// The objects of a file, which stand alone or in arrays, between comment lines.
-struct Objects<'a> {
+pub(super) struct Objects<'a> {
     bytes: Cow<'a, [u8]>,
     next: usize,
     array: Array,
@@ -180,7 +173,37 @@ fn after<'a, const N: usize>(prefix: &[u8; N], bytes: &'a [u8]) -> Option<&'a [u
     bytes.strip_prefix(prefix).map(|rest| rest.strip_prefix(b" ").unwrap_or(rest))
 }
 
-impl Objects<'_> {
+impl<'a> Objects<'a> {
+    pub fn of(origin: &'a Origin) -> Self {
+        Self { bytes: origin.text().as_bytes().into(), next: 0, array: Array::Outside }
+    }
+
+    /// The next instruction that is sound. It complains of the others.
+    #[inline(always)]
+    pub fn instruction(
+        &mut self,
+        origin: &Origin,
+        constants: &mut Constants,
+        complaints: &mut Complaints,
+    ) -> Result<Option<(At, Instruction)>> {
+        while !complaints.is_full() {
+            match self.next() {
+                Ok(Some((at, kind, value))) => match instruction(kind, value, constants)? {
+                    Ok(instruction) => return Ok(Some((at, instruction))),
+                    Err(problem) => complaints.add(at, problem, SHAPE),
+                },
+                Ok(None) => break,
+                Err(Failure::Limit(signal)) => return Err(signal),
+                Err(Failure::Malformed(at, problem)) => {
+                    let place = origin.text().floor_char_boundary(at) as At;
+                    complaints.add(place, format!("bad JSON: {problem}"), SHAPE);
+                    self.recover(at);
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The end of the comment line that starts at `at`, if one does.
     fn comment(&self, at: usize) -> Option<usize> {
         let mut before = self.bytes[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t'));

@@ -1,5 +1,6 @@
-//! The readers: source text, JSON instructions and JSON values.
+//! The readers: source text, JSON instructions, the binary form of both, and JSON values.
 
+pub mod binary;
 mod instructions;
 pub mod json;
 mod parse;
@@ -12,7 +13,7 @@ use tercet_core::Source;
 use crate::meter::{self, Held};
 use crate::plain::Assembler;
 use crate::signal::{Kind, Result};
-use crate::term::{Complaints, Origin};
+use crate::term::{Complaints, Origin, Terms};
 use crate::value::{Constants, Lambda};
 
 /// Where the first line ends. A lone CR counts, or one comment would silently swallow a file saved that way.
@@ -22,7 +23,15 @@ fn line_end(text: &[u8]) -> usize {
 
 /// Reads and assembles a whole source text. The result is unfit to run if there are complaints.
 pub fn source(origin: &Origin, constants: &mut Constants, complaints: &mut Complaints) -> Result<Lambda> {
-    let terms = parse(origin, constants, complaints)?;
+    assemble(parse(origin, constants, complaints)?, origin, constants, complaints)
+}
+
+fn assemble(
+    terms: Terms,
+    origin: &Origin,
+    constants: &mut Constants,
+    complaints: &mut Complaints,
+) -> Result<Lambda> {
     let mut assembler = Assembler::new(origin, constants, Some(complaints));
     assembler.sequence(&terms)?;
     drop(terms);

@@ -1,5 +1,6 @@
 //! BUND as its users meet it, where the conformance cases say nothing.
 
+mod binary;
 mod embedding;
 mod language;
 mod limits;

@@ -21,7 +21,7 @@ pub struct Asm {
     /// The file to write [default: FILE, with the extension of its binary form]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Leave out the symbols
+    /// Leave out the symbols, or the lines of BUND source
     #[arg(long)]
     strip: bool,
     /// Also write each statement beside its address and bytes to this file
