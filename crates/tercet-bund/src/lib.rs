@@ -6,6 +6,7 @@
 #![expect(clippy::arc_with_non_send_sync, reason = "a program's code is shared by threads; see `Program`")]
 
 pub mod bundc;
+mod check;
 mod meter;
 mod optimised;
 mod plain;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tercet_core::{Diagnostic, Limit, MAX_PROGRAM_BYTES, Source};
 
+use crate::check::check;
 use crate::meter::{self, Held, Installed};
 use crate::read::binary::{self, File};
 use crate::read::{self, Scaffolding};
@@ -66,6 +67,15 @@ impl Program {
     /// What the text is allowed to say, but probably does not mean.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.0.warnings
+    }
+
+    /// Analyses the program, and gives all findings in the order of the text, [`Program::warnings`] among them.
+    /// An error is a fault that no run can avoid.
+    pub fn check(&self) -> Vec<Diagnostic> {
+        let _meter = Installed::new(meter::UNLIMITED, None);
+        let mut found = [self.warnings(), &check(&self.0.main)].concat();
+        found.sort_by_key(|found| found.place.as_ref().map(|place| (place.line, place.column)));
+        found
     }
 
     fn load(

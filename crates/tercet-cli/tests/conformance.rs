@@ -36,18 +36,37 @@ struct Case {
 
 impl Case {
     fn check(&self) -> Result<(), Failed> {
-        ["off", "always"].into_iter().try_for_each(|jit| {
-            let faults = self.faults(jit)?.join("\n");
-            if faults.is_empty() {
-                Ok(())
-            } else {
-                Err(format!("{} case, --jit {jit}:\n{faults}", self.origin).into())
+        for jit in ["off", "always"] {
+            let faults = self.faults_in(self.folder()?.path(), &self.args, jit)?.join("\n");
+            if !faults.is_empty() {
+                return Err(format!("{} case, --jit {jit}:\n{faults}", self.origin).into());
             }
-        })
+        }
+        self.check_tools()
     }
 
-    /// Every way in which one run differs from the case.
-    fn faults(&self, jit: &str) -> Result<Vec<String>, Failed> {
+    /// A BUND program that runs well passes `check`, and does the same from its binary form.
+    fn check_tools(&self) -> Result<(), Failed> {
+        let is_bund = |name: &&String| name.ends_with(".bund") || name.ends_with(".json");
+        let runs_well = self.exit == 0 && self.args.first().is_some_and(|command| command == "run");
+        let Some(file) = self.args.get(1).filter(is_bund).filter(|_| runs_well) else { return Ok(()) };
+        let (folder, binary) =
+            (self.folder()?, Path::new(file).with_extension("bundc").display().to_string());
+        for command in ["check", "asm"] {
+            let done = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tercet"))
+                .args([command, file])
+                .current_dir(&folder)
+                .timeout(PATIENCE)
+                .ok();
+            done.map_err(|refusal| format!("`{command}` refuses it: {refusal}"))?;
+        }
+        let faults =
+            self.faults_in(folder.path(), &[&["run".to_owned(), binary], &self.args[2..]].concat(), "auto")?;
+        if faults.is_empty() { Ok(()) } else { Err(format!("as .bundc:\n{}", faults.join("\n")).into()) }
+    }
+
+    /// A new folder with the files of the case.
+    fn folder(&self) -> Result<tempfile::TempDir, Failed> {
         let folder = tempfile::tempdir()?;
         let texts = self.files.iter().map(|(name, text)| (name, text.clone().into_bytes()));
         for (name, content) in texts.chain(self.hex.iter().map(|(name, hex)| (name, bytes(hex)))) {
@@ -55,9 +74,14 @@ impl Case {
             fs::create_dir_all(path.parent().ok_or("a file needs a name")?)?;
             fs::write(path, content)?;
         }
+        Ok(folder)
+    }
+
+    /// Every way in which one run differs from the case.
+    fn faults_in(&self, folder: &Path, args: &[String], jit: &str) -> Result<Vec<String>, Failed> {
         let run = assert_cmd::Command::new(env!("CARGO_BIN_EXE_tercet"))
-            .args(&self.args)
-            .current_dir(&folder)
+            .args(args)
+            .current_dir(folder)
             .env("TERCET_JIT", jit)
             .env_remove("BUND_LOG_LEVEL")
             .write_stdin(self.stdin.clone())
@@ -74,8 +98,7 @@ impl Case {
         }
         faults.extend(missing("stdout", &stdout, &self.stdout_has));
         faults.extend(missing("stderr", &stderr, &self.stderr_has));
-        let written =
-            |name: &str| fs::read(folder.path().join(name)).map_err(|error| format!("{name}: {error}"));
+        let written = |name: &str| fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"));
         for (name, hex) in &self.file_hex {
             if written(name)? != bytes(hex) {
                 faults.push(format!("{name} has other bytes"));

@@ -43,6 +43,11 @@ impl Program {
         if let Self::Bund(program) = self { program.warnings() } else { &[] }
     }
 
+    /// What analysis finds, beyond what loading does: warnings, and as errors the faults that no run can avoid.
+    pub fn check(&self) -> Vec<Diagnostic> {
+        if let Self::Bund(program) = self { program.check() } else { Vec::new() }
+    }
+
     /// A fresh machine at the start of this program, unless that alone passes a limit.
     pub fn start(&self, options: &Options) -> Result<Vm, Stop> {
         let engine = match self {

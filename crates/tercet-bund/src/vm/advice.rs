@@ -23,6 +23,21 @@ const HABITS: &[(&[&str], &str)] = &[
     (&["str", "int", "float", "bool"], "the conversions are `convert.to_string`, `convert.to_int` and so on"),
 ];
 
+/// What to do about a name that is no word, given the `nearest` that are.
+pub fn advice_on_name(name: &str, nearest: &[String]) -> String {
+    if let Some((_, habit)) = HABITS.iter().find(|(names, _)| names.contains(&name)) {
+        return (*habit).to_owned();
+    } else if name.starts_with('.') && name.parse::<f64>().is_ok() {
+        return format!("a number starts with a digit: write 0{name}");
+    }
+    match nearest {
+        [] => {
+            format!("define it first, as a word with `:{name} {{ … }} register` or a local with `:> {name}`")
+        }
+        near => format!("did you mean `{}`?", near.join("`, `")),
+    }
+}
+
 impl State {
     pub(super) fn advice(&self, fault: &Fault) -> Option<String> {
         let general = match fault.kind {
@@ -41,17 +56,8 @@ impl State {
         let is_var = |vars: &Map| vars.slot(name).is_some();
         if self.world.stacks().last().and_then(|(.., vars)| vars).is_some_and(is_var) {
             return format!("read the var with `:{name} var?`");
-        } else if let Some((_, habit)) = HABITS.iter().find(|(names, _)| names.contains(&name)) {
-            return (*habit).to_owned();
-        } else if name.starts_with('.') && name.parse::<f64>().is_ok() {
-            return format!("a number starts with a digit: write 0{name}");
         }
-        match &self.dictionary.nearest(name)[..] {
-            [] => format!(
-                "define it first, as a word with `:{name} {{ … }} register` or a local with `:> {name}`"
-            ),
-            near => format!("did you mean `{}`?", near.join("`, `")),
-        }
+        advice_on_name(name, &self.dictionary.nearest(name))
     }
 
     fn advice_on_operands(&self, fault: &Fault) -> String {

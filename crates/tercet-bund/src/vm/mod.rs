@@ -14,6 +14,7 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use advice::advice_on_name;
 pub use claim::Claim;
 pub use dictionary::{Callee, Dictionary};
 use foldhash::HashMap;

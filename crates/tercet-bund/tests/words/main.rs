@@ -1,6 +1,7 @@
 //! BUND as its users meet it, where the conformance cases say nothing.
 
 mod binary;
+mod check;
 mod embedding;
 mod language;
 mod limits;

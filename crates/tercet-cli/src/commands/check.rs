@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tercet::{Environment, Format, Limits};
+use tercet::{Environment, Format, Limits, Program, Severity};
 
 use crate::console::{Console, Level};
-use crate::execute::load;
+use crate::execute::{load, refuse};
 use crate::exit::Exit;
 use crate::options::{self, HecSizes};
 use crate::origin::Origin;
@@ -42,10 +42,17 @@ impl Check {
             let format = origin.format(self.format).map_err(|error| console.misuse(&error));
             let failure = format
                 .and_then(|format| load(console, &origin, format, Environment { hec, memory }, usize::MAX))
-                .map(|program| program.warnings().iter().for_each(|warning| console.warn(warning.clone())))
+                .and_then(|program| analyse(console, &program))
                 .err();
             exit = exit.max(failure.unwrap_or(Exit::FINISHED));
         }
         Ok(exit)
     }
+}
+
+fn analyse(console: &mut Console, program: &Program) -> Result<(), Exit> {
+    let (errors, warnings): (Vec<_>, _) =
+        program.check().into_iter().partition(|found| found.severity == Severity::Error);
+    warnings.into_iter().for_each(|warning| console.warn(warning));
+    if errors.is_empty() { Ok(()) } else { Err(refuse(console, &errors, usize::MAX)) }
 }

@@ -1,0 +1,238 @@
+//! One pass through some code, which follows the depths of the stack and the workbench.
+
+use foldhash::HashMap;
+use tercet_core::Diagnostic;
+
+use super::Checker;
+use super::depth::{Both, Depth, Effect, PILES};
+use super::survey::{Call, is_named, is_opaque, is_open, may_not_return};
+use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op};
+use crate::signal::abridged;
+use crate::value::{Lambda, Text};
+use crate::words::{self, Breaks, Entry, Inline};
+
+struct Walk<'a, 'b> {
+    checker: &'a mut Checker<'b>,
+    flat: &'a Flat,
+    is_main: bool,
+    pc: usize,
+    /// None where no run gets to.
+    depths: Option<Both<Depth>>,
+    /// The depths with which jumps reach instructions that lie ahead.
+    arrivals: HashMap<usize, Vec<Both<Depth>>>,
+    /// For each open loop, the depths before it and at its head.
+    loops: Vec<[Option<Both<Depth>>; 2]>,
+    /// A jump may pass over the instructions before this one.
+    skipped_until: usize,
+    /// Whether all that ran so far is known, and lets the run go on.
+    is_clear: bool,
+    needs: Both<i64>,
+}
+
+impl Checker<'_> {
+    /// The main code starts with empty stacks, and a lambda with any.
+    pub(super) fn walk(&mut self, code: &Code, is_main: bool) -> Effect {
+        let Some(flat) = code.assembled() else { return Effect::default() };
+        let start = Both::<Depth>::default();
+        let (arrivals, loops, needs) = Default::default();
+        let mut walk = Walk {
+            checker: self,
+            flat,
+            is_main,
+            pc: 0,
+            depths: Some(start),
+            arrivals,
+            loops,
+            skipped_until: 0,
+            is_clear: true,
+            needs,
+        };
+        for (pc, instruction) in flat.instructions.iter().enumerate() {
+            walk.pc = pc;
+            walk.join(instruction);
+            walk.step(instruction);
+        }
+        Effect { needs: walk.needs, change: [0, 1].map(|pile| walk.depths?[pile].above(start[pile])) }
+    }
+}
+
+/// What the declaration of a word says of it.
+fn effect_of(entry: &Entry) -> Effect {
+    let (takes, gives) = (entry.depths(entry.word.takes.len()), entry.word.gives.len());
+    let to_bench = (0..gives).filter(|&result| entry.gives_to_bench(result)).count();
+    match entry.word.inline {
+        Some(Inline::ToBench) => Effect::of([1, 0], [0, 1]),
+        Some(Inline::FromBench) => Effect::of([0, 1], [1, 0]),
+        _ if is_open(entry) => Effect { change: [None; 2], ..Effect::of(takes, [0; 2]) },
+        _ => Effect::of(takes, [gives - to_bench, to_bench]),
+    }
+}
+
+impl Walk<'_, '_> {
+    /// Whether every run of this code gets here, unless it faults before.
+    fn is_inevitable(&self) -> bool {
+        self.is_clear && self.pc >= self.skipped_until
+    }
+
+    /// Whether a fault here is an error. A run has only one.
+    fn claim_error(&mut self) -> bool {
+        let certain = self.is_main && self.is_inevitable();
+        self.is_clear &= !certain;
+        certain
+    }
+
+    fn step(&mut self, instruction: &Instruction) {
+        self.is_clear &= !may_not_return(instruction);
+        let (takes, gives) = match instruction.op {
+            Op::Push(_) | Op::Integer(_) | Op::Local(_) | Op::Move(_) | Op::Captured(_) => (0, 1),
+            Op::Closure(index) => {
+                let lambda = self.flat.constants[index as usize].get::<Lambda>();
+                (lambda.and_then(|lambda| lambda.code().assembled()).map_or(0, |flat| flat.captures.len()), 1)
+            }
+            Op::List(length) => (length as usize, 1),
+            Op::Bind(_) | Op::Discard | Op::Branch(..) => (1, 0),
+            Op::Run => return self.apply(Effect::default(), ""),
+            Op::Operands(word, first_block) => {
+                let entry = word.entry();
+                let blocks = if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
+                let operands = entry.depths(entry.word.takes.len() - blocks);
+                return self.apply(Effect::of(operands, operands), &entry.name);
+            }
+            Op::Loop(_) => {
+                let head = self.depths.map(|_| [Depth::unknown(self.pc); 2]);
+                return self.loops.push([std::mem::replace(&mut self.depths, head), head]);
+            }
+            Op::Jump(to) if to as usize <= self.pc => return self.close_loop(),
+            Op::Jump(to) => {
+                self.jump(to as usize);
+                self.depths = None;
+                return;
+            }
+            Op::Delay(name) => return self.delay(name),
+            Op::Word(_) | Op::Builtin(_) | Op::Call(_) => return self.call(),
+            Op::Forget(_) | Op::Block | Op::End => return,
+        };
+        self.apply(Effect::of([takes, 0], [gives, 0]), "");
+        if let Op::Branch(_, to) = instruction.op {
+            self.jump(to as usize);
+        }
+    }
+
+    fn apply(&mut self, effect: Effect, name: &str) {
+        let Some(mut depths) = self.depths else { return };
+        for (pile, depth) in depths.iter_mut().enumerate() {
+            let (needed, held) = (effect.needs[pile], depth.above(Depth::default()));
+            let mut change = effect.change[pile];
+            match held.filter(|&held| held < needed) {
+                Some(held) if self.is_main => {
+                    self.underflow(name, PILES[pile], needed, held);
+                    change = None;
+                }
+                Some(held) if self.is_inevitable() => {
+                    self.needs[pile] = self.needs[pile].max(needed.saturating_sub(held));
+                }
+                _ => {}
+            }
+            *depth = change.map_or(Depth::unknown(self.pc), |change| depth.plus(change));
+        }
+        self.depths = Some(depths);
+    }
+
+    fn underflow(&mut self, name: &str, pile: &str, needed: i64, held: i64) {
+        let (Instruction { at, word, .. }, certain) = (self.flat.instructions[self.pc], self.claim_error());
+        self.checker.report(at, certain, |_| {
+            let name = word.map_or(name, |word| &word.entry().name);
+            let subject = if name.is_empty() { "this".to_owned() } else { format!("`{}`", abridged(name)) };
+            let values = if needed == 1 { "value" } else { "values" };
+            let message = format!("{subject} needs {needed} {values} on the {pile}, which holds {held} here");
+            Diagnostic::error("underflow", message).help("operands come before their word")
+        });
+    }
+
+    fn call(&mut self) {
+        let survey = self.checker.survey;
+        let (name, builtin) = match Call::at(self.flat, self.pc) {
+            Some(Call::Named(name, builtin)) => (name, builtin),
+            Some(Call::Builtin(entry)) => return self.builtin(entry),
+            None => return,
+        };
+        let is_certain = self.is_main && self.is_inevitable();
+        let is_defined = survey.definition(name).is_some_and(|word| !is_certain || word.from < self.pc);
+        let is_unsure = !is_certain && survey.may_define(name);
+        let mut effect = None;
+        if is_defined {
+            // A built-in word of the same name may still be in force.
+            effect = self.checker.effects.get(name).copied().filter(|_| builtin.is_none() && !is_unsure);
+        } else if let Some(entry) = builtin {
+            return self.builtin(entry);
+        } else if !is_unsure {
+            let certain = self.claim_error();
+            self.checker.unknown_word(self.flat.instructions[self.pc].at, name, certain);
+        }
+        self.apply(effect.unwrap_or_default(), name);
+        self.is_clear &= is_defined && builtin.is_none() && !survey.has_opaque_lambda;
+    }
+
+    fn builtin(&mut self, entry: &Entry) {
+        self.apply(effect_of(entry), &entry.name);
+        self.is_clear &= !is_opaque(entry, self.flat, self.pc);
+        if is_named(entry, &["raise", "bund.exit"]) {
+            self.depths = None;
+        }
+    }
+
+    /// A delayed call is looked at here, unless the next instruction runs it.
+    fn delay(&mut self, name: u32) {
+        let survey = self.checker.survey;
+        let next = self.flat.instructions[self.pc + 1].op;
+        if let Some(name) = self.flat.constants[name as usize].get::<Text>()
+            && !matches!(next, Op::Builtin(word) if word.entry().word.inline == Some(Inline::Done))
+            && words::lookup(name).or_else(|| words::lookup(name.strip_prefix('$')?)).is_none()
+            && survey.definition(name).is_none()
+            && !survey.may_define(name)
+        {
+            self.checker.unknown_word(self.flat.instructions[self.pc].at, name, false);
+        }
+    }
+
+    fn jump(&mut self, to: usize) {
+        self.skipped_until = self.skipped_until.max(to);
+        self.arrivals.entry(to).or_default().extend(self.depths);
+    }
+
+    /// If a turn changes no depth, then whatever leaves the loop is measured from before it.
+    fn close_loop(&mut self) {
+        let (end, ends) = (self.depths.take(), self.loops.pop());
+        let Some([Some(before), Some(head)]) = ends else { return };
+        for exit in self.arrivals.get_mut(&(self.pc + 1)).into_iter().flatten() {
+            for pile in (0..2).filter(|&pile| end.is_none_or(|end| end[pile] == head[pile])) {
+                exit[pile] =
+                    exit[pile].above(head[pile]).map_or(exit[pile], |change| before[pile].plus(change));
+            }
+        }
+    }
+
+    /// Merges the ways that lead to an instruction.
+    fn join(&mut self, instruction: &Instruction) {
+        let (Op::Forget(_), Some(word)) = (instruction.op, instruction.word) else { return };
+        for arrival in self.arrivals.remove(&self.pc).unwrap_or_default() {
+            let depths = self.depths.unwrap_or(arrival);
+            let (entry, difference) =
+                (word.entry(), depths[0].above(arrival[0]).map_or(0, i64::unsigned_abs));
+            if difference > 0 && entry.is_control() && entry.word.breaks == Breaks::PassThrough {
+                self.checker.report(instruction.at, false, |_| {
+                    let message = format!(
+                        "the branches of `{}` leave stacks whose depths differ by {difference}",
+                        entry.name
+                    );
+                    Diagnostic::error("branches", message)
+                        .help("the words after it find different values in each case")
+                });
+            }
+            let merge = |pile: usize| {
+                if depths[pile] == arrival[pile] { depths[pile] } else { Depth::unknown(self.pc) }
+            };
+            self.depths = Some([0, 1].map(merge));
+        }
+    }
+}
