@@ -117,6 +117,11 @@ pub fn poll() -> Result {
     Ok(INTERRUPT.with_borrow(|interrupt| interrupt.as_ref().map_or(Ok(()), Interrupt::check))?)
 }
 
+/// What cancels the run, for work that a library does.
+pub fn interrupt() -> Interrupt {
+    INTERRUPT.with_borrow(Clone::clone).unwrap_or_default()
+}
+
 /// Counts `bytes` that are about to be allocated.
 #[inline]
 pub fn hold(bytes: usize) -> Result {

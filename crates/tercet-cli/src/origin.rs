@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use tercet::host::address::{after, without_credentials};
 use tercet::host::{System, wait};
 use tercet::{Diagnostic, Format, Host, HostError, MAX_PROGRAM_BYTES, Request};
 
@@ -85,19 +86,6 @@ impl Origin {
             Self::Image(bytes) => Ok(bytes),
         }
     }
-}
-
-/// `url` without its user and password, which have no place in messages and logs.
-fn without_credentials(url: &str) -> String {
-    let start = url.find("://").map_or(0, |at| at + 3);
-    let authority = url[start..].split(['/', '?', '#']).next().unwrap_or_default();
-    [&url[..start], &url[start + authority.rfind('@').map_or(0, |at| at + 1)..]].concat()
-}
-
-/// The rest of `text`, if it starts with `prefix` in any letter case.
-fn after<'a>(prefix: &str, text: &'a str) -> Option<&'a str> {
-    let (start, rest) = text.split_at_checked(prefix.len())?;
-    start.eq_ignore_ascii_case(prefix).then_some(rest)
 }
 
 /// A large file is not, and even opening a named pipe blocks.

@@ -24,7 +24,6 @@ subtype! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(dead_code, reason = "no word makes classes or objects")]
 pub enum Role {
     Plain,
     Conditional,
@@ -158,6 +157,13 @@ impl Map {
 
     pub fn role(&self) -> Role {
         self.block().extra().role
+    }
+
+    /// The same entries in another role.
+    pub fn in_role(mut self, role: Role) -> Result<Self> {
+        self.unshare()?;
+        self.0.block_mut::<Self>().parts_mut().0.role = role;
+        Ok(self)
     }
 
     #[inline]

@@ -31,8 +31,8 @@ use crate::plain::{Assembler, Pc};
 use crate::program::Program;
 use crate::signal::{Cause, Kind, Result, underflow};
 use crate::term::{At, NOWHERE};
-use crate::value::{Lambda, Text, Value};
-use crate::words::EntryId;
+use crate::value::{Lambda, Map, Text, Value};
+use crate::words::{EntryId, Patterns};
 
 /// How deep calls may nest. A call through a control word's routine takes up to three frames.
 pub const MAX_FRAMES: usize = 500_000;
@@ -129,6 +129,9 @@ pub struct Frame {
 pub struct State {
     pub world: World,
     pub dictionary: Dictionary,
+    /// The classes by name, once a word has needed them.
+    pub classes: Option<Map>,
+    pub patterns: Patterns,
     pub frames: Metered<Frame>,
     pub locals: Metered<Value>,
     pub input: Input,
@@ -159,6 +162,8 @@ impl State {
         let mut state = Self {
             world: World::new()?,
             dictionary: Dictionary::new()?,
+            classes: None,
+            patterns: Patterns::default(),
             frames,
             locals,
             input: Input::default(),

@@ -15,6 +15,7 @@ use crate::words::declare::Operand;
 pub struct Isolation {
     outside: World,
     definitions: Map,
+    classes: Option<Map>,
     /// The capacity of the frames and of the locals, which its own calls must not leave larger.
     capacities: [usize; 2],
     outer_fuel: u64,
@@ -76,6 +77,7 @@ impl State {
             capacities,
             outside,
             definitions,
+            classes: self.classes.clone(),
             outer_fuel,
             outer_memory,
             fuel,
@@ -91,6 +93,7 @@ impl State {
         totals.memory.cap = isolation.outer_memory;
         meter::set(totals);
         self.world = isolation.outside;
+        self.classes = isolation.classes;
         self.frames.shrink_to(isolation.capacities[0]);
         self.locals.shrink_to(isolation.capacities[1]);
         self.dictionary.restore(isolation.definitions)

@@ -1,10 +1,11 @@
-//! All the data that `isolate` hides: the ring of stacks, the workbench and the call stack.
+//! All the data that `isolate` hides: the ring of stacks, the workbench, the queues and the call stack.
 
 use super::Ring;
 use crate::meter::Metered;
 use crate::signal::{Kind, Result, abridged};
 use crate::term::At;
 use crate::value::{Map, Role, Text, Value, View};
+use crate::words::Queues;
 
 /// A place in the ring of stacks.
 struct Node {
@@ -33,6 +34,7 @@ pub struct World {
     pub stack: Ring,
     pub bench: Ring,
     pub calls: Metered<Delayed>,
+    pub queues: Option<Queues>,
     nodes: Metered<Node>,
     current: usize,
     /// The first node that is out of the ring; each names the next.
@@ -56,6 +58,7 @@ impl World {
             stack,
             bench,
             calls,
+            queues: None,
             nodes,
             current: 0,
             spare: None,

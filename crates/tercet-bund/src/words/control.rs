@@ -47,11 +47,11 @@ fn gather(code: Code, list: Slot) -> Result {
     code.assign(list)
 }
 
-/// Pushes what the lambda makes of each item of the List in a local.
-fn transform(code: Code, list: Slot) -> Result {
+/// Pushes what `turn` makes of each item of the List in a local.
+pub fn transform(code: Code, list: Slot, turn: impl FnOnce(Code) -> Result) -> Result {
     code.push(List::default())?;
     let results = code.bind()?;
-    each(code, list, |code| code.run(0).and_then(|()| gather(code, results)))?;
+    each(code, list, |code| turn(code).and_then(|()| gather(code, results)))?;
     code.read(&[results])
 }
 
@@ -199,7 +199,7 @@ routines! {
     example "[ 1 2 ] { 10 * } map" => "[ 10 ::  20 :: ]";
     fn map(code, List, Lambda) {
         let list = code.bind()?;
-        transform(code, list)
+        transform(code, list, |code| code.run(0))
     }
 
     /// Pushes each item, runs λ, pops a Bool, and keeps the item if that is true.
@@ -232,7 +232,7 @@ routines! {
     example "[ 1 3 2 ] { neg } sort.by" => "[ 3 ::  2 ::  1 :: ]";
     fn sort_by(code, List, Lambda) {
         let list = code.bind()?;
-        transform(code, list)?;
+        transform(code, list, |code| code.run(0))?;
         code.read(&[list])?;
         code.call(part!(sort_by_keys))
     }

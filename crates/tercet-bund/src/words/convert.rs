@@ -23,7 +23,7 @@ fn whole_number(value: &Value, wanted: &str) -> Result<i64> {
 }
 
 /// Reads a numeral. Rust would also take `inf` and `NaN`, so only the characters of decimals get through.
-fn numeral<T: std::str::FromStr>(text: &str) -> Result<Option<T>> {
+pub fn numeral<T: std::str::FromStr>(text: &str) -> Result<Option<T>> {
     for piece in pieces(text) {
         if !piece?.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E')) {
             return Ok(None);

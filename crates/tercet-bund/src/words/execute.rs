@@ -3,11 +3,11 @@
 use super::declare::Breaks::PassThrough;
 use super::declare::{Operand, routines, words};
 use super::table::part;
-use super::{Inline, control, maps};
+use super::{Inline, conditionals, control, maps, objects};
 use crate::meter::{self, Held};
 use crate::plain::Catcher;
 use crate::signal::{Cause, Kind, Result, wrong_type};
-use crate::value::{Binding, Key, Lambda, List, Map, Name, Text, Value, View};
+use crate::value::{Binding, Key, Lambda, List, Map, Name, Role, Text, Value, View};
 use crate::vm::Run;
 
 /// Has the interpreter call what a Call or Ptr names.
@@ -27,7 +27,7 @@ fn fail(kind: Kind, message: &Text) -> Result {
 
 words! {
     /// Runs a Lambda, calls the word that a String, Ptr or Call names, executes each item of a List, or pops a
-    /// key and executes a Map's entry.
+    /// key and executes a Map's entry. It also runs a Conditional, and pops a key and calls an OBJECT's method.
     ["execute", "!"] "x --" .bench(S).inline(Inline::Execute)
     example "2 { 3 * } !" => "6" example "2 3 :+ !" => "5" example "3 [ { 1 + } dup * ] !" => "16";
     fn execute(&mut vm, value: Value) -> Result {
@@ -36,6 +36,11 @@ words! {
             View::Text(name) => vm.call(name),
             View::Call(name) | View::Ptr(name) => call(vm, name),
             View::List(_) => vm.then_call([value], part!(execute_each)),
+            View::Map(map) if map.role() == Role::Conditional => conditionals::execute(vm, Map::accept(value)?),
+            View::Map(map) if map.role() == Role::Object => {
+                let key = Key::accept(vm.pop()?)?;
+                objects::send(vm, &key, Map::accept(value)?)
+            }
             View::Map(map) => {
                 let entry = maps::get(map.clone(), Key::accept(vm.pop()?)?)?;
                 vm.then_call([entry], part!(execute_next))

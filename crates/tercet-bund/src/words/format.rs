@@ -2,8 +2,9 @@
 
 use super::declare::{Number, words};
 use crate::meter;
-use crate::signal::{Kind, Result, Signal};
+use crate::signal::{Kind, Result, Signal, abridged};
 use crate::value::{Builder, Map, Role, Text, Value};
+use crate::vm::Run;
 
 /// How many keys of a template are remembered without allocating.
 const FEW: usize = 4;
@@ -78,20 +79,23 @@ fn remembered(
     known.set_slot(key, value.clone()).map(|()| value)
 }
 
+/// The top of the stack, for a placeholder.
+#[inline]
+pub fn pop_for(vm: &mut Run<'_>, key: &str) -> Result<Value> {
+    vm.world.stack.pop().ok_or_else(|| {
+        Kind::Underflow
+            .fault(format!("the stack has no value left for `{{{}}}`", abridged(key)))
+            .help("push a value for each name before the template; the first name gets the top")
+    })
+}
+
 words! {
     /// Each distinct `{key}`, in order of first appearance, pops one value and stands for it as printed. `\{`,
     /// `\}` and `\\` give the second character.
     ["format"] "values template -- s" .bench(S)
     example r#"2 :x "{name}={value}, \{{ name }\}" format"# => "x=2, {x}";
     fn format(&mut vm, template: Text) -> Result<Text> {
-        expand(&template, |key| {
-            vm.world.stack.pop().ok_or_else(|| {
-                let key = crate::signal::abridged(key);
-                Kind::Underflow
-                    .fault(format!("the stack has no value left for `{{{key}}}`"))
-                    .help("push a value for each name before the template; the first name gets the top")
-            })
-        })
+        expand(&template, |key| pop_for(vm, key))
     }
 
     /// A number with exactly so many decimals, from 0 to 100. Ties round to even.

@@ -72,8 +72,8 @@ words! {
         let name = vm.world.stack.pop().unwrap_or(Value::NONE);
         match name.view() {
             View::NoData => vm.push(lambda),
-            View::Text(name) => names::register(vm, name.clone(), lambda),
-            View::Ptr(name) => names::register(vm, name.text().clone(), lambda),
+            View::Text(name) => names::define(vm, name.clone(), lambda),
+            View::Ptr(name) => names::define(vm, name.text().clone(), lambda),
             _ => Err(Kind::Value
                 .fault("`endlambda` finds no name for the lambda")
                 .help("push a STRING, a PTR or a SEPARATOR before LAMBDA")),

@@ -1,10 +1,10 @@
 //! Defining words and aliases, and asking about them.
 
 use super::declare::words;
-use super::{code, lookup};
+use super::{code, lookup, objects};
 use crate::meter;
-use crate::signal::{Kind, Result, Signal, abridged};
-use crate::value::{Lambda, Subtype, Text, Value};
+use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
+use crate::value::{Lambda, Map, Role, Subtype, Text, Value};
 use crate::vm::Run;
 
 fn check_unprotected(name: &Text) -> Result {
@@ -14,6 +14,12 @@ fn check_unprotected(name: &Text) -> Result {
         return Err(Kind::Protected.fault(message).help("choose another name"));
     }
     Ok(())
+}
+
+/// Makes a Lambda the word of that name.
+pub fn define(vm: &mut Run<'_>, name: Text, lambda: Lambda) -> Result {
+    check_unprotected(&name)?;
+    vm.dictionary.set(&name, Some(lambda.into()))
 }
 
 /// The program's Lambda of that name or, as a String, the target of its alias.
@@ -43,18 +49,22 @@ fn not_defined(kind: &str, name: &Text) -> Signal {
 }
 
 words! {
-    /// Defines a word. It replaces an earlier definition of that name.
+    /// Defines a word, or a class if it is given a CLASS. It replaces an earlier definition of that name.
     ["register"] "name λ --" .closed()
     example ":square { dup * } register 9 square" => "81";
-    fn register(&mut vm, name: Text, lambda: Lambda) -> Result {
+    fn register(&mut vm, name: Text, body: Value) -> Result {
+        if !body.get::<Map>().is_some_and(|class| class.role() == Role::Class) {
+            return define(vm, name, body.cast().map_err(|other| wrong_type("a Lambda or a CLASS", &other))?);
+        }
         check_unprotected(&name)?;
-        vm.dictionary.set(&name, Some(lambda.into()))
+        objects::table(vm)?.insert(name.into(), body).map(drop)
     }
 
-    /// Removes the program's lambda of that name, if there is one.
+    /// Removes the program's lambda and the class of that name, if there are any.
     ["unregister"] "name --" .closed()
     example ":dup { 0 } register :dup unregister 1 dup" => "1 1";
     fn unregister(&mut vm, name: Text) -> Result {
+        objects::table(vm)?.remove(name.as_key())?;
         forget::<Lambda>(vm, &name)
     }
 

@@ -4,9 +4,18 @@ use std::time::Duration;
 
 use tercet_core::Request;
 
-use super::declare::words;
+use super::declare::{Operand, words};
+use super::queues;
 use crate::signal::{Cause, Kind, Result};
-use crate::value::{List, Text, Value, View};
+use crate::value::{List, Map, Role, Text, Value, View, characters};
+
+/// Gives an option its place among the others.
+fn mention(options: &mut Map, name: &str) -> Result<Text> {
+    if options.slot(name).is_none() {
+        options.set_slot(name, List::default())?;
+    }
+    Text::new(name)
+}
 
 words! {
     /// The Strings after `--` on the command line.
@@ -15,6 +24,46 @@ words! {
         vm.needs_the_host("the command line")?;
         let arguments = vm.host.call(Request::Arguments)?.texts()?;
         List::collect(arguments.iter().map(|argument| Text::new(argument).map(Value::from)))
+    }
+
+    /// The arguments as a Map: each option with a List of its values, and last `args` with the others. It reads
+    /// `--k=v`, `--k v`, `-k v` and `-ab`, and `--` ends the options. A negative number is no option.
+    ["args.parse"] "-- m" .closed().waits()
+    example "args.parse" => "{ args=[] :: }";
+    fn options(&mut vm) -> Result<Map> {
+        let (mut options, mut others) = (Map::new(Role::Plain)?, List::default());
+        let (mut open, mut ended) = (None, false);
+        for argument in arguments(vm)?.iter() {
+            let argument = Text::accept(argument)?;
+            let is_option = |rest: &&str| !ended && rest.starts_with(|first: char| !first.is_ascii_digit());
+            let value = match argument.strip_prefix('-').filter(is_option) {
+                None => Some(argument.as_str()),
+                Some("-") => {
+                    (open, ended) = (None, true);
+                    None
+                }
+                Some(option) => {
+                    let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+                    if let Some(long) = name.strip_prefix('-') {
+                        open = Some(mention(&mut options, long)?);
+                    } else {
+                        for letter in characters(name) {
+                            open = Some(mention(&mut options, letter?.encode_utf8(&mut [0; 4]))?);
+                        }
+                    }
+                    value
+                }
+            };
+            let Some(value) = value.map(Text::new).transpose()? else { continue };
+            match open.take() {
+                Some(name) => queues::append(&mut options, name, value.into()),
+                None => others.push(value.into()),
+            }?;
+        }
+        // The values of an option `--args` join the other arguments, so that none is lost.
+        let mut last = options.remove(Text::new("args")?.as_key())?.map_or(Ok(List::default()), List::accept)?;
+        last.extend(&others)?;
+        options.set_slot("args", last).map(|()| options)
     }
 
     /// Nanoseconds since the start of 1970 in UTC.

@@ -82,6 +82,11 @@ pub fn lookup(name: &str) -> Option<EntryId> {
     LANGUAGE.get(name).copied()
 }
 
+/// The built-in word that another is written with.
+pub fn built_in(name: &str) -> EntryId {
+    lookup(name).expect("words use only words that exist")
+}
+
 /// The VM word that a JSON instruction calls at once by this name.
 pub fn applicative(name: &str) -> Option<EntryId> {
     APPLICATIVES.get(name).copied()

@@ -3,11 +3,13 @@
 mod binary;
 mod check;
 mod embedding;
+mod json_path;
 mod language;
 mod limits;
 mod manual;
 mod messages;
 mod models;
+mod objects;
 
 use tercet_bund::{Options, Program, Vm};
 use tercet_core::host::Capture;

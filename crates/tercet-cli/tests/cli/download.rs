@@ -65,3 +65,28 @@ fn a_password_stays_out_of_messages() {
     assert_has(stderr(&refused), &[&server, "401"]);
     assert!(!stderr(&refused).contains("secret"));
 }
+
+/// Runs BUND source that may reach these servers.
+fn guest(servers: &[&str], source: &str) -> assert_cmd::assert::Assert {
+    let grants = servers.iter().flat_map(|server| ["--allow-net", &server["http://".len()..]]);
+    run(&["run", "-e", source].into_iter().chain(grants).collect::<Vec<_>>())
+}
+
+#[test]
+fn a_guest_needs_a_grant_for_each_redirect() {
+    let target = serve(vec![answer("200 OK", 2, "hi")]);
+    let first = serve(vec![answer(&format!("302 Found\r\nLocation: {target}/x"), 0, ""); 2]);
+    let source = format!("'{first}' url print");
+    assert_has(stderr(&guest(&[], &source).code(1)), &["denied", "--allow-net"]);
+    let missing = target.replace("http://", "--allow-net ");
+    assert_has(stderr(&guest(&[&first], &source).code(1).stdout("")), &["denied", &missing]);
+    guest(&[&first, &target], &source).success().stdout("hi");
+}
+
+#[test]
+fn a_downloaded_module_uses_its_neighbours() {
+    let module = answer("200 OK", 6, ":b use");
+    let server = serve(vec![module, answer("200 OK", 7, "1 print"), answer("404 Not Found", 0, "")]);
+    let ended = guest(&[&server], &format!("'{server}/a' use '{server}/c' url")).code(1).stdout("1");
+    assert_has(stderr(&ended), &["io", "404"]);
+}

@@ -1,5 +1,6 @@
 //! What the conformance cases cannot express: signals, pipes, terminals, servers and exact messages.
 
+mod bund_host;
 mod command_line;
 #[cfg(feature = "http")]
 mod download;

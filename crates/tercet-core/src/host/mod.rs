@@ -1,5 +1,6 @@
 //! Every effect of a guest is a [`Request`] to its [`Host`], which alone checks grants.
 
+pub mod address;
 mod capture;
 mod grants;
 mod powers;
@@ -12,6 +13,8 @@ use std::time::{Duration, SystemTime};
 
 pub use capture::Capture;
 pub use grants::Grants;
+#[cfg(feature = "http")]
+pub use powers::http::client as http_client;
 pub use powers::{Handle, KILLED, OpenMode, PathChange, PathQuery, Power};
 pub use streams::{Input, print};
 pub use system::System;

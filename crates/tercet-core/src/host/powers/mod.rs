@@ -2,6 +2,8 @@
 
 mod file;
 mod folders;
+#[cfg(feature = "http")]
+pub mod http;
 mod net;
 mod paths;
 mod process;
@@ -10,6 +12,7 @@ mod transfer;
 
 use std::collections::BTreeMap;
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -61,7 +64,12 @@ impl Powers {
     }
 
     pub fn serve(&mut self, power: Power<'_>) -> Result<Reply, HostError> {
-        if power.yields() || matches!(power, Power::Open(..) | Power::Query(..)) {
+        if power.yields()
+            || matches!(
+                power,
+                Power::Open(..) | Power::Query(..) | Power::ReadFile(..) | Power::WriteFile(..)
+            )
+        {
             for resource in self.open.values_mut() {
                 if let Resource::File(file) = resource {
                     file.catch_up()?;
@@ -87,6 +95,13 @@ impl Powers {
                 return self.add(|powers, interrupt| {
                     OpenFile::open(powers.folders(), path, mode, interrupt).map(Resource::File)
                 });
+            }
+            Power::ReadFile(path, count) => {
+                return self.open_once(path, OpenMode::Read)?.read(count).map(Reply::Bytes);
+            }
+            Power::WriteFile(path, bytes) => {
+                let mut file = self.open_once(path, OpenMode::Replace { and_read: false })?;
+                file.write(bytes).and_then(|()| file.flush())?;
             }
             Power::Query(path, query) => return paths::query(self.folders(), path, query),
             Power::Change(path, change) => paths::change(self.folders(), path, change)?,
@@ -136,6 +151,22 @@ impl Powers {
             Power::NameOf(address) => {
                 return Ok(Reply::Bytes(net::name_of(grants, interrupt, address)?.into()));
             }
+            #[cfg(feature = "http")]
+            Power::Download(address, count) => {
+                return http::download(grants, interrupt, address, count).map(Reply::Bytes);
+            }
+            #[cfg(not(feature = "http"))]
+            Power::Download(..) if grants.net.is_empty() => return Err(denied("a download", "--allow-net")),
+            #[cfg(not(feature = "http"))]
+            Power::Download(..) => return Err(failed("Tercet was built without the `http` feature")),
+            Power::Variable(name) if grants.env => {
+                let value = std::env::var_os(name).filter(|_| !name.contains('='));
+                return Ok(Reply::Both(
+                    value.is_some().into(),
+                    value.unwrap_or_default().into_encoded_bytes(),
+                ));
+            }
+            Power::Variable(name) => return Err(denied(&format!("reading {}", quoted(name)), "--allow-env")),
             Power::HostName if grants.env => return Ok(Reply::Bytes(dns_lookup::get_hostname()?.into())),
             Power::HostName => return Err(denied("reading the host's name", "--allow-env")),
             Power::ZoneOffset { seconds, local } => {
@@ -147,6 +178,12 @@ impl Powers {
 
     fn folders(&mut self) -> &Folders {
         self.folders.get_or_insert_with(|| Folders::open(&self.grants))
+    }
+
+    /// Opens a file that gets no handle.
+    fn open_once(&mut self, path: &Path, mode: OpenMode) -> Result<OpenFile, HostError> {
+        let interrupt = self.interrupt.clone();
+        OpenFile::open(self.folders(), path, mode, interrupt)
     }
 
     /// Gives a handle to what `make` opens.

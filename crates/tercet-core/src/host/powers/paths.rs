@@ -16,6 +16,7 @@ pub(super) fn query(folders: &Folders, path: &Path, query: PathQuery) -> Result<
     let Located { folder, relative, absolute } = &located;
     Ok(match query {
         PathQuery::IsFolder => Reply::Number(folder.metadata(relative)?.is_dir().into()),
+        PathQuery::IsFile => Reply::Number(folder.metadata(relative)?.is_file().into()),
         PathQuery::Readable => permits(&located, Access::Read).map(|()| Reply::Done)?,
         PathQuery::Writable => match folders.locate(path, Access::Write) {
             Err(HostError::Denied(why)) => return Err(HostError::Failed(why)),

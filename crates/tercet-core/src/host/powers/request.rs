@@ -23,6 +23,10 @@ pub enum Power<'a> {
     Seek(Handle, SeekFrom),
     /// `Done`. Flushes a file, deletes a lock, closes a socket, or leaves a process to itself.
     Close(Handle),
+    /// `Bytes`: the whole of a file, or this many of its first bytes.
+    ReadFile(&'a Path, u64),
+    /// `Done`, once a file has been created or replaced.
+    WriteFile(&'a Path, &'a [u8]),
     /// See [`PathQuery`].
     Query(&'a Path, PathQuery),
     /// `Done`.
@@ -49,6 +53,10 @@ pub enum Power<'a> {
     AddressesOf(&'a str),
     /// `Bytes`: the name of an IPv4 address.
     NameOf(&'a str),
+    /// `Bytes`: the body of an http or https GET, or this many of its first bytes.
+    Download(&'a str, u64),
+    /// `Both`: 1 and the value of an environment variable, or 0 if it is not set.
+    Variable(&'a str),
     /// `Bytes`: the name of this computer.
     HostName,
     /// `Number`: the seconds by which local time is ahead of UTC, 0 without the `env` grant. The moment is
@@ -62,8 +70,11 @@ pub const KILLED: i64 = i64::MIN;
 impl Power<'_> {
     /// Whether another process gets a turn, before which the guest's output and files must be up to date.
     pub(in crate::host) fn yields(self) -> bool {
-        use Power::{Accept, Connect, Lock, Receive, Run, Start, Wait};
-        matches!(self, Lock(_) | Start(_) | Wait(_) | Run { .. } | Connect(..) | Accept(_) | Receive(..))
+        use Power::{Accept, Connect, Download, Lock, Receive, Run, Start, Wait};
+        matches!(
+            self,
+            Lock(_) | Start(_) | Wait(_) | Run { .. } | Connect(..) | Accept(_) | Receive(..) | Download(..)
+        )
     }
 }
 
@@ -96,6 +107,8 @@ impl OpenMode {
 pub enum PathQuery {
     /// `Number`: 1 or 0.
     IsFolder,
+    /// `Number`: 1 for a regular file, else 0.
+    IsFile,
     /// `Done` if it can be read.
     Readable,
     /// `Done` if it can be written, and the guest may.

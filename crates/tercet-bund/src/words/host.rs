@@ -1,0 +1,165 @@
+//! Files, downloads, commands and the environment. The host checks each grant.
+
+use std::path::Path;
+
+use tercet_core::host::{KILLED, PathQuery, Power, address};
+use tercet_core::{HostError, Reply, Request, Source};
+
+use super::declare::words;
+use super::table::{built_in, part};
+use crate::meter::{self, Held};
+use crate::read;
+use crate::signal::{Cause, Kind, Result, abridged};
+use crate::value::{List, Text, Value};
+use crate::vm::Run;
+
+/// Asks the host. A failure's message starts with `subject`.
+fn ask(vm: &mut Run<'_>, subject: &str, power: Power<'_>) -> Result<Reply> {
+    vm.needs_the_host("the host")?;
+    vm.host.call(Request::Power(power)).map_err(|error| match error {
+        HostError::Failed(cause) => Kind::Io.fault(format!("`{}`: {cause}", abridged(subject))),
+        other => other.into(),
+    })
+}
+
+/// How many bytes to ask for: one more than leaves room for a copy, so that no text is ever cut short.
+fn most() -> u64 {
+    meter::room() as u64 / 2 + 1
+}
+
+fn decode(name: &str, bytes: Vec<u8>) -> Result<Text> {
+    drop(Held::new(2 * bytes.len())?);
+    let _bytes = Held::new(bytes.len())?;
+    let source = Source::decode(abridged(name), bytes).map_err(|error| {
+        let place = error.place.map(|place| format!("line {} of ", place.line)).unwrap_or_default();
+        Kind::Value
+            .fault(format!("{place}`{}` is not UTF-8", abridged(name)))
+            .help("convert it first, as with `iconv -t UTF-8`")
+    })?;
+    Text::new(source.text())
+}
+
+pub fn read_file(vm: &mut Run<'_>, path: &str) -> Result<Text> {
+    meter::work_on_text(path.len())?;
+    decode(path, ask(vm, path, Power::ReadFile(Path::new(path), most()))?.bytes()?)
+}
+
+fn download(vm: &mut Run<'_>, url: &str) -> Result<Text> {
+    meter::work_on_text(url.len())?;
+    let name = address::without_credentials(url);
+    decode(&name, ask(vm, &name, Power::Download(url, most()))?.bytes()?)
+}
+
+fn run_source(name: &str, text: &str) -> Result {
+    Err(Cause::Run(read::at_run_time(name, text, read::source)?).into())
+}
+
+/// The path or http address that `use` means by `target`, in the text called `holder`.
+fn locate(holder: &str, target: &str) -> String {
+    let (path, holder) = match address::after("file://", target) {
+        Some(rest) => {
+            let path = address::after("localhost", rest).filter(|path| path.starts_with('/')).unwrap_or(rest);
+            let holder = if address::is_http(holder) { "" } else { holder };
+            (percent_encoding::percent_decode_str(path).decode_utf8_lossy(), holder)
+        }
+        None if address::is_http(target) => return target.to_owned(),
+        None if address::is_http(holder) => return address::resolve(holder, target),
+        None => (target.into(), holder),
+    };
+    Path::new(holder).parent().unwrap_or(Path::new("")).join(&*path).to_string_lossy().into_owned()
+}
+
+fn run_module(vm: &mut Run<'_>, target: &str) -> Result {
+    let holder = vm.frames.iter().rev().find_map(|frame| frame.lambda.code().origin.source());
+    let target = locate(holder.map_or("", Source::name), target);
+    if address::is_http(&target) {
+        run_source(&address::without_credentials(&target), &download(vm, &target)?)
+    } else {
+        run_source(&target, &read_file(vm, &target)?)
+    }
+}
+
+words! {
+    /// The whole text of a file. It needs `--allow-read`.
+    ["file"] "path -- s" .bench(W).closed().waits();
+    fn file(&mut vm, path: Text) -> Result<Text> {
+        read_file(vm, &path)
+    }
+
+    /// The lines of a file, untrimmed and without their ends. It needs `--allow-read`.
+    ["io.textfile"] "path -- l" .bench(W).closed().waits();
+    fn file_lines(&mut vm, path: Text) -> Result<List> {
+        List::collect(read_file(vm, &path)?.lines().map(|line| Text::new(line).map(Value::from)))
+    }
+
+    /// Whether the path leads to a regular file. It needs `--allow-read`.
+    ["fs.is_file"] "path -- b" .closed().waits();
+    fn is_file(&mut vm, path: Text) -> Result<bool> {
+        vm.needs_the_host("the host")?;
+        meter::work_on_text(path.len())?;
+        match vm.host.call(Request::Power(Power::Query(Path::new(&*path), PathQuery::IsFile))) {
+            Err(HostError::Failed(_)) => Ok(false),
+            reply => Ok(reply?.number()? != 0),
+        }
+    }
+
+    /// The working folder. It needs an `--allow-read` that covers it.
+    ["fs.cwd", "cwd"] "-- s" .closed().waits();
+    fn working_folder(&mut vm) -> Result<Text> {
+        decode(".", ask(vm, ".", Power::Query(Path::new("."), PathQuery::Absolute))?.bytes()?)
+    }
+
+    /// Creates or replaces a file. It needs `--allow-write`. The `.` form takes s from the workbench.
+    ["file.write"] "s path --" .bench(S.taking(0b01)).closed().waits();
+    fn write_file(&mut vm, text: Text, path: Text) -> Result {
+        meter::work_on_text(text.len() + path.len())?;
+        ask(vm, &path, Power::WriteFile(Path::new(&*path), text.as_bytes())).map(drop)
+    }
+
+    /// The body of an http or https GET. It needs `--allow-net`, also for where each redirect leads.
+    ["url"] "address -- s" .bench(W).closed().waits();
+    fn url(&mut vm, url: Text) -> Result<Text> {
+        download(vm, &url)
+    }
+
+    /// Runs the source text in a file. It needs `--allow-read`.
+    ["bund.eval-file"] "path --" .bench(S).waits();
+    fn evaluate_file(&mut vm, path: Text) -> Result {
+        run_source(&path, &read_file(vm, &path)?)
+    }
+
+    /// Runs the source text at a path or a file, http or https address. A relative path starts at the folder of
+    /// the file that holds the `use`. It needs `--allow-read` or `--allow-net`.
+    ["use"] "address --" .bench(S).waits();
+    fn use_module(&mut vm, target: Text) -> Result {
+        vm.then_call([target.into()], part!(load_module))
+    }
+
+    /// `use`, once optimised code has exited, so that the frames say whose `use` it is.
+    [] "address --" .waits();
+    fn load_module(&mut vm, target: Text) -> Result {
+        run_module(vm, &target).map_err(|signal| signal.within(built_in("use")))
+    }
+
+    /// Runs a command with `sh -c`, and gives its output without final line ends. It needs `--allow-run`.
+    ["system.shell", "sh"] "s -- s" .bench(W).closed().waits();
+    fn shell(&mut vm, command: Text) -> Result<Text> {
+        meter::work_on_text(command.len())?;
+        let (status, output) = ask(vm, &command, Power::Run { command: command.as_str().as_ref(), capture: Some(most()) })?.both()?;
+        // A command that was cut off for want of memory has not failed by itself.
+        drop(Held::new(2 * output.len())?);
+        match status {
+            0 => Text::new(decode("the output", output)?.trim_end_matches(['\n', '\r'])),
+            KILLED => Err(Kind::Io.fault(format!("a signal ended `{}`", abridged(&command)))),
+            _ => Err(Kind::Io.fault(format!("`{}` ended with status {status}", abridged(&command)))),
+        }
+    }
+
+    /// The value of an environment variable, or None if it is not set. It needs `--allow-env`.
+    ["env.get"] "name -- s" .closed().waits();
+    fn variable(&mut vm, name: Text) -> Result<Value> {
+        meter::work_on_text(name.len())?;
+        let (is_set, value) = ask(vm, &name, Power::Variable(&name))?.both()?;
+        if is_set == 0 { Ok(Value::NONE) } else { decode(&name, value).map(Value::from) }
+    }
+}

@@ -1,0 +1,245 @@
+//! Statistics and sequences. A word's *data* is the List on top, or otherwise `…`.
+
+use super::conditionals::optional;
+use super::convert;
+use super::declare::{Operand, words};
+use super::lists::count;
+use crate::meter::{self, Metered};
+use crate::signal::{Kind, Result, abridged, underflow, wrong_type};
+use crate::value::{List, Map, Text, Value, View};
+use crate::vm::Run;
+
+/// What becomes of a List that is a word's data.
+#[derive(Clone, Copy, PartialEq)]
+enum Data {
+    Taken,
+    Kept,
+}
+
+fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: fn(&mut [f64]) -> Result<T>) -> Result<T> {
+    let bench = vm.dotted;
+    let pile = vm.world.pile(bench);
+    let listed = bench || pile.top().is_some_and(|top| top.get::<List>().is_some());
+    let list = if listed {
+        List::accept(pile.pop().ok_or_else(|| underflow(1, 0, "workbench"))?)
+    } else {
+        pile.fold()
+    }?;
+    let mut numbers = Metered::default();
+    numbers.reserve(list.len())?;
+    for item in list.iter() {
+        meter::work(1)?;
+        numbers.push(match item.view() {
+            View::Integer(_) | View::Float(_) | View::Text(_) => convert::to_float(item)?,
+            _ => return Err(wrong_type("numbers or numeric Strings", &item)),
+        })?;
+    }
+    let result = summary(&mut numbers)?;
+    if listed && data == Data::Kept {
+        pile.push(list.into())?;
+    }
+    Ok(result)
+}
+
+/// How many numbers there are, which must be `least` or more.
+fn at_least(least: usize, numbers: &[f64]) -> Result<f64> {
+    if numbers.len() < least {
+        return Err(Kind::Value.fault(format!("needs {least} or more numbers, but got {}", numbers.len())));
+    }
+    Ok(numbers.len() as f64)
+}
+
+fn all_positive(numbers: &[f64]) -> Result {
+    match numbers.iter().find(|&&number| number <= 0.0) {
+        Some(number) => Err(Kind::Value.fault(format!("needs numbers above zero, but got {number}"))),
+        None => Ok(()),
+    }
+}
+
+fn how_many(numbers: &mut [f64]) -> Result<i64> {
+    Ok(numbers.len() as i64)
+}
+
+fn extreme(numbers: &[f64], pick: fn(f64, f64) -> f64) -> Result<f64> {
+    at_least(1, numbers)?;
+    let pick =
+        |best: f64, &next: &f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
+    Ok(numbers.iter().fold(numbers[0], pick))
+}
+
+fn least(numbers: &mut [f64]) -> Result<f64> {
+    extreme(numbers, f64::min)
+}
+
+fn greatest(numbers: &mut [f64]) -> Result<f64> {
+    extreme(numbers, f64::max)
+}
+
+fn arithmetic(numbers: &mut [f64]) -> Result<f64> {
+    let (count, sum) = (at_least(1, numbers)?, numbers.iter().sum::<f64>());
+    // A mean may fit where the sum does not.
+    Ok(if sum.is_finite() { sum / count } else { numbers.iter().map(|number| number / count).sum() })
+}
+
+fn geometric(numbers: &mut [f64]) -> Result<f64> {
+    all_positive(numbers)?;
+    numbers.iter_mut().try_for_each(|number| meter::tick(1).map(|()| *number = number.log2()))?;
+    arithmetic(numbers).map(f64::exp2)
+}
+
+fn harmonic(numbers: &mut [f64]) -> Result<f64> {
+    all_positive(numbers)?;
+    Ok(at_least(1, numbers)? / numbers.iter().map(|number| number.recip()).sum::<f64>())
+}
+
+fn middle(numbers: &mut [f64]) -> Result<f64> {
+    if greatest(numbers)?.is_nan() {
+        return Ok(f64::NAN);
+    }
+    let count = numbers.len();
+    let (below, &mut upper, _) = numbers.select_nth_unstable_by(count / 2, f64::total_cmp);
+    Ok(if count % 2 == 1 { upper } else { greatest(below)?.midpoint(upper) })
+}
+
+fn deviation(numbers: &mut [f64]) -> Result<f64> {
+    let (count, mean) = (at_least(2, numbers)?, arithmetic(numbers)?);
+    Ok((numbers.iter().map(|number| (number - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+}
+
+/// A number to 15 significant digits, which hides the error of a binary step such as 0.1.
+fn rounded(number: f64) -> f64 {
+    if number.fract() == 0.0 && number.abs() < 1e15 {
+        return number;
+    }
+    format!("{number:.14e}").parse().unwrap_or(number)
+}
+
+words! {
+    /// The number of items. The data is a List, or else `…`, of numbers or numeric Strings.
+    ["stat.count"] "data -- n" .bench(W)
+    example "[ 4 1 9 ] stat.count" => "3";
+    fn count_items(&mut vm) -> Result<i64> {
+        summarise(vm, Data::Taken, how_many)
+    }
+
+    /// As `stat.count`, but it keeps a List.
+    ["stat.count,"] "data -- l n" .bench(W)
+    example "[ 4 ] stat.count," => "[ 4 :: ] 1";
+    fn count_keeping(&mut vm) -> Result<i64> {
+        summarise(vm, Data::Kept, how_many)
+    }
+
+    /// The least of a List or of `…`, or NaN if any is. For two values there is `min`.
+    ["math.min"] "data -- f" .bench(W)
+    example "4 1 9 math.min" => "1.0";
+    fn minimum(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, least)
+    }
+
+    /// As `math.min`, but it keeps a List.
+    ["math.min,"] "data -- l f" .bench(W)
+    example "[ 4 1 ] math.min," => "[ 4 ::  1 :: ] 1.0";
+    fn minimum_keeping(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Kept, least)
+    }
+
+    /// The greatest of a List or of `…`, or NaN if any is. For two values there is `max`.
+    ["math.max"] "data -- f" .bench(W)
+    example "4 9 1 math.max" => "9.0" example "1 float.NaN 2 math.max" => "NaN";
+    fn maximum(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, greatest)
+    }
+
+    /// As `math.max`, but it keeps a List.
+    ["math.max,"] "data -- l f" .bench(W)
+    example "[ 4 1 ] math.max," => "[ 4 ::  1 :: ] 4.0";
+    fn maximum_keeping(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Kept, greatest)
+    }
+
+    /// The mean of a List or of `…`.
+    ["stat.mean.arithmetic", "stat.mean"] "data -- f" .bench(W)
+    example "[ 1 2 :6 ] stat.mean" => "3.0";
+    fn mean(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, arithmetic)
+    }
+
+    /// As `stat.mean.arithmetic`, but it keeps a List.
+    ["stat.mean.arithmetic,"] "data -- l f" .bench(W)
+    example "[ 2 8 ] stat.mean.arithmetic," => "[ 2 ::  8 :: ] 5.0";
+    fn mean_keeping(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Kept, arithmetic)
+    }
+
+    /// The geometric mean of a List or of `…`, all above zero.
+    ["stat.mean.geometric"] "data -- f" .bench(W)
+    example "[ 2 8 ] stat.mean.geometric" => "4.0";
+    fn geometric_mean(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, geometric)
+    }
+
+    /// As `stat.mean.geometric`, but it keeps a List.
+    ["stat.mean.geometric,"] "data -- l f" .bench(W)
+    example "[ 2 8 ] stat.mean.geometric," => "[ 2 ::  8 :: ] 4.0";
+    fn geometric_mean_keeping(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Kept, geometric)
+    }
+
+    /// The harmonic mean of a List or of `…`, all above zero.
+    ["stat.mean.harmonic"] "data -- f" .bench(W)
+    example "[ 2 8 ] stat.mean.harmonic" => "3.2";
+    fn harmonic_mean(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, harmonic)
+    }
+
+    /// As `stat.mean.harmonic`, but it keeps a List.
+    ["stat.mean.harmonic,"] "data -- l f" .bench(W)
+    example "[ 2 8 ] stat.mean.harmonic," => "[ 2 ::  8 :: ] 3.2";
+    fn harmonic_mean_keeping(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Kept, harmonic)
+    }
+
+    /// The middle of a List or of `…`, or the mean of the middle two.
+    ["stat.median"] "data -- f"
+    example "[ 9 1 4 2 ] stat.median" => "3.0";
+    fn median(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, middle)
+    }
+
+    /// The sample standard deviation of a List or of `…`, which divides by n−1.
+    ["stat.stddev"] "data -- f"
+    example "[ 2 4 6 ] stat.stddev" => "2.0";
+    fn standard_deviation(&mut vm) -> Result<f64> {
+        summarise(vm, Data::Taken, deviation)
+    }
+
+    /// `N` (128) Floats from `X` (0.0) by `Step` (1.0). The `type` is `seq.ascending`, `seq.descending` or `single`.
+    ["seq"] "m -- l"
+    example "config :N 3 set :Step 0.1 set :X 0.1 set seq" => "[ 0.1 ::  0.2 ::  0.3 :: ]";
+    fn sequence(settings: Map) -> Result<List> {
+        let (items, start) = (optional(&settings, "N")?.unwrap_or(128), optional(&settings, "X")?.unwrap_or(0.0));
+        let step = optional(&settings, "Step")?.unwrap_or(1.0);
+        match optional::<Text>(&settings, "type")?.as_deref() {
+            None | Some("seq.ascending") => ascending(items, step, start),
+            Some("seq.descending") => descending(items, step, start),
+            Some("single") => List::filled(&Value::from(rounded(start)), count(items)?),
+            Some(other) => Err(Kind::Value
+                .fault(format!("no sequence has the type {:?}", abridged(other)))
+                .help("the types are seq.ascending, seq.descending and single")),
+        }
+    }
+
+    /// n Floats up from x, each rounded to 15 significant digits.
+    ["seq.asc"] "n step x -- l"
+    example "3 0.5 1 seq.asc" => "[ 1.0 ::  1.5 ::  2.0 :: ]";
+    fn ascending(items: i64, step: f64, start: f64) -> Result<List> {
+        List::collect((0..count(items)?).map(|index| Ok(rounded(start + index as f64 * step).into())))
+    }
+
+    /// n Floats down from x, each rounded to 15 significant digits.
+    ["seq.desc"] "n step x -- l"
+    example "3 2 1 seq.desc" => "[ 1.0 ::  -1.0 ::  -3.0 :: ]";
+    fn descending(items: i64, step: f64, start: f64) -> Result<List> {
+        ascending(items, -step, start)
+    }
+}
