@@ -64,7 +64,7 @@ impl Lowering<'_> {
     pub(super) fn bits(&mut self, value: Value, width: u8) -> ir::Value {
         if value.node != ZERO && value.offset == 0 {
             let own = self.node(value.node);
-            if self.type_of(own).bytes() == width.into() {
+            if self.type_of(own).bytes() == u32::from(width) {
                 return own;
             }
         }
