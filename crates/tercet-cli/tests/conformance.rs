@@ -83,6 +83,7 @@ impl Case {
             .args(args)
             .current_dir(folder)
             .env("TERCET_JIT", jit)
+            .env("NO_COLOR", "1")
             .env_remove("BUND_LOG_LEVEL")
             .write_stdin(self.stdin.clone())
             .timeout(PATIENCE)

@@ -14,6 +14,13 @@ const LINE_ENDS: [char; 2] = ['\n', '\r'];
 /// What spreadsheets put between cells in the place of a comma.
 const OTHER_SEPARATORS: [char; 3] = [';', '\t', '|'];
 
+/// The separator that a first line such as `sep=;` names, and where that line ends.
+fn announcement(text: &str) -> Option<(char, usize)> {
+    let mut rest = text.strip_prefix("sep=")?.chars();
+    let separator = rest.next()?;
+    rest.as_str().starts_with(LINE_ENDS).then_some((separator, text.len() - rest.as_str().len()))
+}
+
 /// The rows of a text from some offset on. The offset is all its state, so it can rest in a local between rows.
 #[derive(Clone, Copy)]
 struct Rows<'a> {
@@ -26,7 +33,8 @@ struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     fn new(table: &'a Map, text: &'a str, offset: usize) -> Result<Self> {
-        let separator = optional::<Text>(table, "separator")?.map_or(Ok(','), |text| text.parse());
+        let (announced, start) = announcement(text).unwrap_or((',', 0));
+        let separator = optional::<Text>(table, "separator")?.map_or(Ok(announced), |text| text.parse());
         let Some(separator) = separator.ok().filter(|separator| !matches!(separator, '"' | '\n' | '\r'))
         else {
             return Err(
@@ -36,7 +44,7 @@ impl<'a> Rows<'a> {
         Ok(Self {
             table,
             text,
-            rest: &text[offset..],
+            rest: &text[offset.max(start)..],
             separator,
             raw: optional(table, "raw")?.unwrap_or(false),
         })
@@ -62,10 +70,19 @@ impl<'a> Rows<'a> {
         .help(format!("add `:separator {found:?} set`, or set it to {expected:?} if this is one column"))
     }
 
+    fn unindented(&self, text: &'a str) -> &'a str {
+        text.trim_start_matches(|next| next == ' ' && next != self.separator)
+    }
+
     /// Skips blank lines, and says whether a row follows.
     fn has_row(&mut self) -> Result<bool> {
         let start = self.offset();
-        self.rest = self.rest.trim_start_matches(LINE_ENDS);
+        while let after = self.unindented(self.rest)
+            && !self.rest.is_empty()
+            && (after.is_empty() || after.starts_with(LINE_ENDS))
+        {
+            self.rest = after.trim_start_matches(LINE_ENDS);
+        }
         meter::work_on_text(self.offset() - start).map(|()| !self.rest.is_empty())
     }
 
@@ -82,7 +99,7 @@ impl<'a> Rows<'a> {
 
     fn cell(&mut self) -> Result<Text> {
         let ends_cell = |next| next == self.separator || LINE_ENDS.contains(&next);
-        let Some(mut rest) = self.rest.strip_prefix('"') else {
+        let Some(mut rest) = self.unindented(self.rest).strip_prefix('"') else {
             let cell;
             (cell, self.rest) = self.rest.split_at(self.rest.find(ends_cell).unwrap_or(self.rest.len()));
             return Text::new(cell);
@@ -98,8 +115,10 @@ impl<'a> Rows<'a> {
             cell.push('"')?;
             rest = more;
         }
-        let stray = rest.chars().next().filter(|&next| !ends_cell(next));
-        self.rest = rest;
+        let after = self.unindented(rest);
+        meter::work_on_text(self.rest.len() - after.len())?;
+        let stray = after.chars().next().filter(|&next| !ends_cell(next));
+        self.rest = after;
         match stray {
             None => cell.finish(),
             Some(found) if found == ',' || OTHER_SEPARATORS.contains(&found) => {
@@ -112,16 +131,17 @@ impl<'a> Rows<'a> {
     }
 
     fn value(&self, cell: Text) -> Result<Value> {
+        let bare = cell.trim_ascii();
         Ok(if self.raw {
             cell.into()
         } else if cell.is_empty() {
             Value::NONE
-        } else if let Some(number) = numeral::<i64>(&cell)? {
+        } else if let Some(number) = numeral::<i64>(bare)? {
             number.into()
-        } else if let Some(number) = numeral::<f64>(&cell)?.filter(|number| number.is_finite()) {
+        } else if let Some(number) = numeral::<f64>(bare)?.filter(|number| number.is_finite()) {
             number.into()
-        } else if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
-            cell.eq_ignore_ascii_case("true").into()
+        } else if bare.eq_ignore_ascii_case("true") || bare.eq_ignore_ascii_case("false") {
+            bare.eq_ignore_ascii_case("true").into()
         } else {
             cell.into()
         })
@@ -150,7 +170,12 @@ impl<'a> Rows<'a> {
 
     fn column(&mut self, name: &Value) -> Result<List> {
         let (headers, name) = (self.headers()?, name.printed()?);
-        let Some(index) = headers.iter().position(|header| header.get() == Some(&name)) else {
+        let find = |tidy: fn(&str) -> &str| {
+            headers
+                .iter()
+                .position(|header| header.get::<Text>().is_some_and(|header| tidy(header) == &*name))
+        };
+        let Some(index) = find(|header| header).or_else(|| find(str::trim)) else {
             let (name, headers) =
                 (abridged(&name), abridged(&super::strings::join(Text::new(", ")?, headers)?));
             return Err(

@@ -29,8 +29,8 @@ fn assigning_to_a_local_that_a_word_has_captured_earns_a_warning() {
         load(source).warnings().iter().map(|warning| warning.place.as_ref().unwrap().column).collect()
     };
     assert_eq!(columns("1 :> x :f { x } register 2 := x"), [28]);
-    assert_eq!(columns("1 :> x 2 := x :f { x } register"), []);
-    assert_eq!(columns(":f :> name 1 :> x name { x } register :g := name"), []);
+    assert_eq!(columns("1 :> x 2 := x :f { x } register"), [0_usize; 0]);
+    assert_eq!(columns(":f :> name 1 :> x name { x } register :g := name"), [0_usize; 0]);
 }
 
 #[test]

@@ -16,6 +16,8 @@ fn a_table_reads_as_spreadsheets_save_it() {
         .stdout(r#"["x\r\n\"y\"",null][-1,1000.0]"#);
     table("a§1\r2§inf\r3", ":separator '§' set :column 1 set").success().stdout(r#"["inf",null]"#);
     table("a;b\n", ":separator ',' set :is_header false set").success().stdout(r#"["a;b"]"#);
+    table("sep=;\na; b\n  \n1; \"x;y\" ; 2; z\n ", "").success().stdout(r#"[1,"x;y",2," z"]"#);
+    table("a, b\n1, true", ":column :b set").success().stdout("[true]");
     table("", "").success().stdout("");
 }
 
