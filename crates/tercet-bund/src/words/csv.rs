@@ -90,7 +90,9 @@ impl<'a> Rows<'a> {
     fn check_separator(&self) -> Result {
         let line = self.rest.split(LINE_ENDS).next().unwrap_or_default();
         let unquoted = || line.split('"').step_by(2).flat_map(str::chars);
-        let is_in_doubt = self.table.slot("separator").is_none() && !unquoted().any(|next| next == ',');
+        let is_in_doubt = self.table.slot("separator").is_none()
+            && announcement(self.text).is_none()
+            && !unquoted().any(|next| next == ',');
         match unquoted().find(|next| is_in_doubt && OTHER_SEPARATORS.contains(next)) {
             Some(found) => Err(self.wrong_separator(found)),
             None => Ok(()),
