@@ -28,6 +28,7 @@ pub fn table<'a>(vm: &'a mut Run<'_>) -> Result<&'a mut Map> {
     })
 }
 
+/// Nothing for a List of bare numbers. Callers stop at the first misfit, so storage makes no difference.
 fn parents(map: &Map) -> &[Value] {
     match map.slot(PARENTS).and_then(Value::get).map(List::items) {
         Some(Items::Values(parents)) => parents,
@@ -37,8 +38,11 @@ fn parents(map: &Map) -> &[Value] {
 
 /// Refuses a class that is its own ancestor or descends from such a one, before any constructor runs.
 fn check_ancestry(classes: &Map, name: &Key) -> Result {
-    let parents_of = |name| classes.get(name).and_then(Value::get).map_or(&[][..], parents).iter();
-    if parents_of(name).len() == 0 {
+    let parents_of = |name| {
+        let names = classes.get(name).and_then(Value::get).map_or(&[][..], parents);
+        names.iter().map_while(|name| name.get().map(Text::as_key))
+    };
+    if parents_of(name).next().is_none() {
         return Ok(());
     }
     // For each class that was reached, whether it is still on the path.
@@ -47,7 +51,7 @@ fn check_ancestry(classes: &Map, name: &Key) -> Result {
     path.push((name, parents_of(name)))?;
     while let Some((child, rest)) = path.last_mut() {
         meter::work(1)?;
-        let Some(parent) = rest.next().and_then(Value::get::<Key>) else {
+        let Some(parent) = rest.next() else {
             reached.insert(child.clone(), false.into())?;
             path.pop();
             continue;
@@ -84,7 +88,6 @@ fn search<'a>(object: &'a Map, key: &Key, path: &mut Path<'a>) -> Result<Option<
         }
         let Some((child, entered)) = path.last_mut() else { return Ok(None) };
         meter::work(1)?;
-        // A List of numbers holds no parent, however it is stored, and neither does what follows a number.
         next = parents(child).get(*entered).and_then(Value::get);
         *entered += 1;
         if next.is_none() {
