@@ -86,17 +86,27 @@ impl<'a> Rows<'a> {
         meter::work_on_text(self.offset() - start).map(|()| !self.rest.is_empty())
     }
 
-    /// Refuses a first row that is one cell only because it has another separator than the default.
+    /// Refuses a table that has another separator than the default: in its first line, or in two under a title.
     fn check_separator(&self) -> Result {
-        let line = self.rest.split(LINE_ENDS).next().unwrap_or_default();
-        let unquoted = || line.split('"').step_by(2).flat_map(str::chars);
-        let is_in_doubt = self.table.slot("separator").is_none()
-            && announcement(self.text).is_none()
-            && !unquoted().any(|next| next == ',');
-        match unquoted().find(|next| is_in_doubt && OTHER_SEPARATORS.contains(next)) {
-            Some(found) => Err(self.wrong_separator(found)),
-            None => Ok(()),
+        /// The most lines that are looked at.
+        const LEADING: usize = 10;
+        if self.table.slot("separator").is_some() || announcement(self.text).is_some() {
+            return Ok(());
         }
+        let has =
+            |line: &str, wanted: char| line.split('"').step_by(2).any(|unquoted| unquoted.contains(wanted));
+        let lines: Vec<_> =
+            self.rest.split(LINE_ENDS).filter(|line| !line.is_empty()).take(LEADING).collect();
+        for (index, line) in lines.iter().enumerate().take_while(|(_, line)| !has(line, ',')) {
+            let goes_on = |other| index == 0 || lines.get(index + 1).is_some_and(|next| has(next, other));
+            if let Some(found) =
+                OTHER_SEPARATORS.into_iter().find(|&other| has(line, other) && goes_on(other))
+            {
+                let start = line.as_ptr().addr() - self.text.as_ptr().addr();
+                return Err(Self { rest: &self.text[start..], ..*self }.wrong_separator(found));
+            }
+        }
+        Ok(())
     }
 
     fn cell(&mut self) -> Result<Text> {

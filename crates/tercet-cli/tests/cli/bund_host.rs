@@ -18,6 +18,7 @@ fn a_table_reads_as_spreadsheets_save_it() {
     table("a;b\n", ":separator ',' set :is_header false set").success().stdout(r#"["a;b"]"#);
     table("sep=;\na; b\n  \n1; \"x;y\" ; 2; z\n ", "").success().stdout(r#"[1,"x;y",2," z"]"#);
     table("a, b\n1, true", ":column :b set").success().stdout("[true]");
+    table("note\na;b\nc\n", "").success().stdout(r#"["a;b"]["c"]"#);
     table("", "").success().stdout("");
 }
 
@@ -26,6 +27,7 @@ fn a_table_in_doubt_is_refused() {
     for text in ["a;b\n1,5;2\n", "a\tb\n1\t2\n", "\"a,b\";\"c\"\n"] {
         assert_has(stderr(&table(text, "").code(1).stdout("")), &["line 1", "separator"]);
     }
+    assert_has(stderr(&table("Sales\n\na;b\n1,5;2\n", "").code(1).stdout("")), &["line 3", "separator"]);
     assert_has(stderr(&table("a\n\"1\n2\n", "").code(1)), &["line 2", "never closed"]);
     assert_has(stderr(&table("a,b\n", ":column :c set").code(1)), &["key", "a, b"]);
 }
