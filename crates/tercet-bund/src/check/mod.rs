@@ -5,6 +5,7 @@
 
 mod depth;
 mod survey;
+mod traits;
 mod walk;
 
 use foldhash::{HashMap, HashSet};

@@ -2,12 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::traits::{Traits, traits};
 use crate::plain::{Flat, Instruction, Op};
+use crate::term::nested;
 use crate::value::{Lambda, Text, Value, View};
-use crate::words::{self, Entry, EntryId, Inline, glue};
-
-/// The words that run text, which may define anything.
-const LOADERS: &[&str] = &["bund.eval", "bund.eval-file", "use", "compile"];
+use crate::words;
 
 pub struct Definition {
     pub count: usize,
@@ -21,7 +20,7 @@ pub struct Survey {
     pub lambdas: Vec<(Lambda, Option<Text>)>,
     /// The words that are defined as in `:name { … } register`.
     pub definitions: HashMap<Text, Definition>,
-    /// Every String and Ptr that is written out.
+    /// Every String and Ptr that is written out, if words are defined freely.
     spelled: HashSet<Text>,
     /// Whether words are defined in another way too.
     defines_freely: bool,
@@ -32,51 +31,57 @@ pub struct Survey {
 
 /// The call that an instruction makes.
 pub enum Call<'a> {
-    Builtin(&'static Entry),
+    Builtin(&'static Traits),
     /// A name, and the built-in word that it means unless the program defines it.
-    Named(&'a str, Option<&'static Entry>),
+    Named(&'a str, Option<&'static Traits>),
 }
 
 impl<'a> Call<'a> {
+    /// The call of the name in a constant.
+    pub fn named(flat: &'a Flat, constant: u32) -> Option<Self> {
+        let name = flat.constants[constant as usize].get::<Text>()?;
+        Some(match name.strip_prefix('$').and_then(words::lookup) {
+            Some(word) => Self::Builtin(traits(word)),
+            None => Self::Named(name, words::lookup(name).map(traits)),
+        })
+    }
+
     /// A `done` straight after a delayed call makes that call, and the delayed call itself none.
+    #[inline]
     pub fn at(flat: &'a Flat, pc: usize) -> Option<Self> {
-        let named = |index: u32| {
-            let name = flat.constants[index as usize].get::<Text>()?;
-            Some(match name.strip_prefix('$').and_then(words::lookup) {
-                Some(word) => Self::Builtin(word.entry()),
-                None => Self::Named(name, words::lookup(name).map(EntryId::entry)),
-            })
-        };
         match flat.instructions[pc].op {
             Op::Builtin(word) => match flat.instructions[pc.saturating_sub(1)].op {
-                Op::Delay(name) if word.entry().word.inline == Some(Inline::Done) => named(name),
-                _ => Some(Self::Builtin(word.entry())),
+                Op::Delay(name) if traits(word).is_done => Self::named(flat, name),
+                _ => Some(Self::Builtin(traits(word))),
             },
-            Op::Word(word) => Some(Self::Named(&word.entry().name, Some(word.entry()))),
-            Op::Call(name) => named(name),
+            Op::Word(word) => Some(Self::Named(traits(word).name, Some(traits(word)))),
+            Op::Call(name) => Self::named(flat, name),
             _ => None,
         }
     }
 
-    fn builtin(&self) -> Option<&'static Entry> {
-        match *self {
-            Self::Builtin(entry) => Some(entry),
-            Self::Named(_, entry) => entry,
-        }
+    /// The call that an instruction leaves waiting for a later `done` than the next instruction.
+    #[inline]
+    pub fn delayed(flat: &'a Flat, pc: usize) -> Option<Self> {
+        let Op::Delay(name) = flat.instructions[pc].op else { return None };
+        let runs_now = matches!(flat.instructions[pc + 1].op, Op::Builtin(word) if traits(word).is_done);
+        if runs_now { None } else { Self::named(flat, name) }
     }
 }
 
-pub fn is_named(entry: &Entry, names: &[&str]) -> bool {
-    entry.word.names.first().is_some_and(|name| names.contains(name))
-}
-
-/// Whether a word may do more to the stacks than it declares, by itself or through the text that it runs.
-pub fn is_open(entry: &Entry) -> bool {
-    entry.word.open || is_named(entry, LOADERS)
-}
-
-fn registers(entry: &Entry) -> bool {
-    is_named(entry, &["register"]) || entry.id == glue::close_lambda()
+/// Visits the values that some code pushes, and in place of a List its items.
+fn literals(flat: &Flat, visit: &mut impl FnMut(View<'_>)) {
+    fn part(value: &Value, visit: &mut impl FnMut(View<'_>)) {
+        match value.view() {
+            View::List(items) => nested(|| items.iter().for_each(|item| part(&item, visit))),
+            other => visit(other),
+        }
+    }
+    for instruction in flat.instructions.iter() {
+        if let Op::Push(index) | Op::Closure(index) = instruction.op {
+            part(&flat.constants[index as usize], visit);
+        }
+    }
 }
 
 /// The name and the lambda that are written out before the instruction at `pc`.
@@ -91,48 +96,45 @@ fn literal_operands(flat: &Flat, pc: usize) -> Option<(&Text, &Lambda)> {
 }
 
 /// Whether the word at `pc` may run any code, end the run, or change what a name means unnoticed.
-pub fn is_opaque(entry: &Entry, flat: &Flat, pc: usize) -> bool {
-    if registers(entry) {
-        return literal_operands(flat, pc).is_none();
-    }
-    let is_syntax =
-        || [glue::enter(), glue::open_context(), glue::close_context(), glue::collect()].contains(&entry.id);
-    let moves = matches!(entry.word.inline, Some(Inline::ToBench | Inline::FromBench));
-    is_named(entry, &["alias"]) || is_open(entry) && !moves && !is_syntax()
+#[inline]
+pub fn is_opaque(word: &Traits, flat: &Flat, pc: usize) -> bool {
+    word.is_opaque && !(word.registers && literal_operands(flat, pc).is_some())
 }
 
 /// Whether an instruction that calls no word may run any code, or never let the run go on.
+#[inline]
 pub fn may_not_return(instruction: &Instruction) -> bool {
     match instruction.op {
         Op::Run => true,
-        Op::Loop(_) => instruction
-            .word
-            .is_none_or(|word| is_named(word.entry(), &["while", "while.do", "for", "do", "*loop"])),
+        Op::Loop(_) => instruction.word.is_none_or(|word| traits(word).is_endless),
         _ => false,
     }
 }
 
 impl Survey {
     pub fn of(main: &Lambda) -> Self {
-        let mut survey = Self::default();
-        let mut names = HashMap::default();
-        let mut unseen: Vec<Value> = vec![main.clone().into()];
-        while let Some(value) = unseen.pop() {
-            match value.view() {
-                View::Lambda(lambda) if let Some(flat) = lambda.code().assembled() => {
-                    let is_main = value.words() == main.as_ref().words();
-                    survey.calls(flat, is_main, &mut names);
-                    survey.lambdas.extend((!is_main).then(|| (lambda.clone(), names.remove(&value.words()))));
-                    // Plain form keeps the names that it calls as constants too.
-                    unseen.extend(flat.instructions.iter().rev().filter_map(|next| match next.op {
-                        Op::Push(index) | Op::Closure(index) => Some(flat.constants[index as usize].clone()),
-                        _ => None,
-                    }));
+        let (mut survey, mut names, mut unseen) = (Self::default(), HashMap::default(), vec![main.clone()]);
+        while let Some(lambda) = unseen.pop() {
+            let Some(flat) = lambda.code().assembled() else { continue };
+            let (identity, known) = (lambda.as_ref().words(), unseen.len());
+            let is_main = identity == main.as_ref().words();
+            survey.calls(flat, is_main, &mut names);
+            literals(flat, &mut |literal| {
+                if let View::Lambda(inner) = literal {
+                    unseen.push(inner.clone());
                 }
-                View::List(items) => unseen.extend(items.iter().rev()),
-                View::Text(name) => survey.spelled.extend([name.clone()]),
-                View::Ptr(name) | View::Call(name) => survey.spelled.extend([name.text().clone()]),
-                _ => {}
+            });
+            unseen[known..].reverse();
+            survey.lambdas.extend((!is_main).then(|| (lambda, names.remove(&identity))));
+        }
+        if survey.defines_freely {
+            let all = survey.lambdas.iter().map(|(lambda, _)| lambda).chain([main]);
+            for flat in all.filter_map(|lambda| lambda.code().assembled()) {
+                literals(flat, &mut |literal| match literal {
+                    View::Text(name) => survey.spelled.extend([name.clone()]),
+                    View::Ptr(name) | View::Call(name) => survey.spelled.extend([name.text().clone()]),
+                    _ => {}
+                });
             }
         }
         survey
@@ -141,19 +143,16 @@ impl Survey {
     /// Notes what some code calls, and the `names` that it gives to lambdas.
     fn calls(&mut self, flat: &Flat, is_main: bool, names: &mut HashMap<[u64; 2], Text>) {
         for (pc, instruction) in flat.instructions.iter().enumerate() {
-            let entry = match instruction.op {
-                Op::Delay(name) => flat.constants[name as usize]
-                    .get::<Text>()
-                    .and_then(|name| words::lookup(name))
-                    .map(EntryId::entry),
-                _ => Call::at(flat, pc).and_then(|call| call.builtin()),
-            };
-            let opaque = entry.is_some_and(|entry| is_opaque(entry, flat, pc));
-            self.has_opaque_lambda |= !is_main && (opaque || may_not_return(instruction));
-            let Some(entry) = entry else { continue };
-            self.loads_text |= is_named(entry, LOADERS);
-            self.defines_freely |= opaque && (registers(entry) || is_named(entry, &["alias", "curry"]));
-            if let Some((name, lambda)) = registers(entry).then(|| literal_operands(flat, pc)).flatten() {
+            self.has_opaque_lambda |= !is_main && may_not_return(instruction);
+            let call = Call::at(flat, pc).or_else(|| Call::delayed(flat, pc));
+            let Some(Call::Builtin(word) | Call::Named(_, Some(word))) = call else { continue };
+            let opaque = is_opaque(word, flat, pc);
+            self.has_opaque_lambda |= !is_main && opaque;
+            self.loads_text |= word.loads;
+            self.defines_freely |= opaque && word.defines;
+            if word.registers
+                && let Some((name, lambda)) = literal_operands(flat, pc)
+            {
                 let from = if is_main { pc } else { 0 };
                 let definition =
                     self.definitions.entry(name.clone()).or_insert(Definition { count: 0, from });

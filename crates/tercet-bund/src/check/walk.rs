@@ -5,11 +5,12 @@ use tercet_core::Diagnostic;
 
 use super::Checker;
 use super::depth::{Both, Depth, Effect, PILES};
-use super::survey::{Call, is_named, is_opaque, is_open, may_not_return};
+use super::survey::{Call, is_opaque, may_not_return};
+use super::traits::Traits;
 use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op};
 use crate::signal::abridged;
-use crate::value::{Lambda, Text};
-use crate::words::{self, Breaks, Entry, Inline};
+use crate::value::Lambda;
+use crate::words::Breaks;
 
 struct Walk<'a, 'b> {
     checker: &'a mut Checker<'b>,
@@ -56,18 +57,6 @@ impl Checker<'_> {
     }
 }
 
-/// What the declaration of a word says of it.
-fn effect_of(entry: &Entry) -> Effect {
-    let (takes, gives) = (entry.depths(entry.word.takes.len()), entry.word.gives.len());
-    let to_bench = (0..gives).filter(|&result| entry.gives_to_bench(result)).count();
-    match entry.word.inline {
-        Some(Inline::ToBench) => Effect::of([1, 0], [0, 1]),
-        Some(Inline::FromBench) => Effect::of([0, 1], [1, 0]),
-        _ if is_open(entry) => Effect { change: [None; 2], ..Effect::of(takes, [0; 2]) },
-        _ => Effect::of(takes, [gives - to_bench, to_bench]),
-    }
-}
-
 impl Walk<'_, '_> {
     /// Whether every run of this code gets here, unless it faults before.
     fn is_inevitable(&self) -> bool {
@@ -81,6 +70,7 @@ impl Walk<'_, '_> {
         certain
     }
 
+    #[inline(always)]
     fn step(&mut self, instruction: &Instruction) {
         self.is_clear &= !may_not_return(instruction);
         let (takes, gives) = match instruction.op {
@@ -108,7 +98,7 @@ impl Walk<'_, '_> {
                 self.depths = None;
                 return;
             }
-            Op::Delay(name) => return self.delay(name),
+            Op::Delay(_) => return self.delay(),
             Op::Word(_) | Op::Builtin(_) | Op::Call(_) => return self.call(),
             Op::Forget(_) | Op::Block | Op::End => return,
         };
@@ -118,6 +108,7 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn apply(&mut self, effect: Effect, name: &str) {
         let Some(mut depths) = self.depths else { return };
         for (pile, depth) in depths.iter_mut().enumerate() {
@@ -138,6 +129,7 @@ impl Walk<'_, '_> {
         self.depths = Some(depths);
     }
 
+    #[cold]
     fn underflow(&mut self, name: &str, pile: &str, needed: i64, held: i64) {
         let (Instruction { at, word, .. }, certain) = (self.flat.instructions[self.pc], self.claim_error());
         self.checker.report(at, certain, |_| {
@@ -173,21 +165,18 @@ impl Walk<'_, '_> {
         self.is_clear &= is_defined && builtin.is_none() && !survey.has_opaque_lambda;
     }
 
-    fn builtin(&mut self, entry: &Entry) {
-        self.apply(effect_of(entry), &entry.name);
-        self.is_clear &= !is_opaque(entry, self.flat, self.pc);
-        if is_named(entry, &["raise", "bund.exit"]) {
+    #[inline(always)]
+    fn builtin(&mut self, word: &Traits) {
+        self.apply(word.effect, word.name);
+        self.is_clear &= !is_opaque(word, self.flat, self.pc);
+        if word.never_returns {
             self.depths = None;
         }
     }
 
-    /// A delayed call is looked at here, unless the next instruction runs it.
-    fn delay(&mut self, name: u32) {
+    fn delay(&mut self) {
         let survey = self.checker.survey;
-        let next = self.flat.instructions[self.pc + 1].op;
-        if let Some(name) = self.flat.constants[name as usize].get::<Text>()
-            && !matches!(next, Op::Builtin(word) if word.entry().word.inline == Some(Inline::Done))
-            && words::lookup(name).or_else(|| words::lookup(name.strip_prefix('$')?)).is_none()
+        if let Some(Call::Named(name, None)) = Call::delayed(self.flat, self.pc)
             && survey.definition(name).is_none()
             && !survey.may_define(name)
         {
@@ -213,6 +202,7 @@ impl Walk<'_, '_> {
     }
 
     /// Merges the ways that lead to an instruction.
+    #[inline(always)]
     fn join(&mut self, instruction: &Instruction) {
         let (Op::Forget(_), Some(word)) = (instruction.op, instruction.word) else { return };
         for arrival in self.arrivals.remove(&self.pc).unwrap_or_default() {

@@ -117,7 +117,13 @@ pub(super) use part;
 impl EntryId {
     #[inline]
     pub fn entry(self) -> &'static Entry {
-        &entries()[usize::from(self.0.get()) - 1]
+        &entries()[self.index()]
+    }
+
+    /// Its place in [`entries`].
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(self.0.get()) - 1
     }
 }
 
