@@ -20,5 +20,5 @@ mod words;
 
 pub use optimised::{Tuning, native};
 pub use program::Program;
-pub use vm::{Claim, Options, Status, Vm};
+pub use vm::{Claim, Datum, Options, Order, Status, Vm, is_unfinished};
 pub use words::{Article, nearest};

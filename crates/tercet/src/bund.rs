@@ -1,7 +1,7 @@
 //! BUND programs.
 
 use tercet_bund::bundc::{self, Dialect};
-pub use tercet_bund::{Article, Claim, Program, Status, Vm, nearest};
+pub use tercet_bund::{Article, Claim, Datum, Order, Program, Status, Vm, is_unfinished, nearest};
 use tercet_core::Source;
 
 use crate::{Assembled, AssemblyOptions, Diagnostic, Options};

@@ -52,6 +52,14 @@ impl Vm {
         &mut self.engine
     }
 
+    /// Lets a BUND machine take more code after its program, under `interrupt` from now on.
+    pub fn keep_open(&mut self, interrupt: &Interrupt) {
+        if let Engine::Bund(machine) = &mut self.engine {
+            machine.keep_open(interrupt.clone());
+            self.interrupt = interrupt.clone();
+        }
+    }
+
     /// The machine's usage, position, frames and state.
     pub fn machine(&self) -> &dyn Machine {
         match &self.engine {

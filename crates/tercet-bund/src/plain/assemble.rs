@@ -200,6 +200,12 @@ impl<'a> Assembler<'a> {
         match &term.form {
             Form::Value(value) => self.push(value.clone(), 1),
             Form::Call(_, Binding::Fixed(word)) => self.emit(Op::Builtin(*word), 1),
+            // Optimised code would take an `Op::Delay` of this name for the language's word.
+            Form::Call(name, Binding::Delayed)
+                if term.at == NOWHERE && words::applicative(name).is_some() =>
+            {
+                self.push(name.clone().into(), 1).and_then(|()| self.emit(Op::Builtin(glue::delay()), 0))
+            }
             Form::Call(name, Binding::Delayed) => {
                 self.constant(name.clone().into()).and_then(|name| self.emit(Op::Delay(name), 1))
             }

@@ -72,7 +72,7 @@ pub(super) fn build(
     Ok((assembler.into_main()?, open))
 }
 
-fn binding(name: &str, otherwise: Binding) -> Binding {
+pub fn binding(name: &str, otherwise: Binding) -> Binding {
     applicative(name).map_or(otherwise, Binding::Fixed)
 }
 

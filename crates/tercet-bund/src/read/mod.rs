@@ -6,7 +6,7 @@ pub mod json;
 mod parse;
 mod token;
 
-pub use instructions::{Scaffolding, instructions};
+pub use instructions::{Scaffolding, binding, instructions};
 pub use parse::parse;
 use tercet_core::Source;
 

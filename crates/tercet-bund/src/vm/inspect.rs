@@ -80,7 +80,11 @@ impl Vm {
             calls: state.calls().collect(),
             lambdas,
             functors: words::functor_count(),
-            open_lambdas: if state.frames.is_empty() { self.program.0.unfinished.len() } else { 0 },
+            open_lambdas: match &state.session {
+                Some(session) => session.open.len(),
+                None if state.frames.is_empty() => self.program.0.unfinished.len(),
+                None => 0,
+            },
         }
     }
 }

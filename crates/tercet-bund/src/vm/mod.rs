@@ -6,6 +6,7 @@ mod dictionary;
 mod inspect;
 mod report;
 mod ring;
+mod session;
 mod step;
 mod unwind;
 mod world;
@@ -20,6 +21,7 @@ pub use dictionary::{Callee, Dictionary};
 use foldhash::HashMap;
 pub use inspect::Status;
 pub use ring::Ring;
+pub use session::{Datum, Order, is_unfinished};
 use tercet_core::{
     Host, Input, Interrupt, JitMode, Limit, Limits, Machine, Meter, Progress, Stop, Stream, Usage,
 };
@@ -153,6 +155,8 @@ pub struct State {
     half_written: bool,
     /// The instruction that ended the run with a fault or at a limit.
     failed: Option<String>,
+    /// Present once more code may follow the program.
+    session: Option<session::Session>,
     _program: Held,
 }
 
@@ -177,6 +181,7 @@ impl State {
             waiting: None,
             half_written: false,
             failed: None,
+            session: None,
             _program: Held::new(program.0.bytes)?,
         };
         state.enter(program.0.main.clone())?;

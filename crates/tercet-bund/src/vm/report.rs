@@ -128,6 +128,9 @@ impl State {
 impl Run<'_> {
     /// Ends a program that has run its last instruction.
     pub(super) fn finish(&mut self) -> Result<Progress, Stop> {
+        if self.end_piece() {
+            return Ok(Progress::Finished(0));
+        }
         let origin = &self.program.0.main.code().origin;
         let (message, help, at) = if let Some(&(at, _)) = self.program.0.unfinished.last() {
             (

@@ -46,6 +46,14 @@ impl Ring {
         values.try_for_each(|value| self.push(value).and_then(|()| meter::tick(1)))
     }
 
+    /// A ring with the same values, for no fuel.
+    pub fn copy(&self) -> Result<Self> {
+        let mut copy = Self::default();
+        copy.reserve(self.len())?;
+        copy.values.extend(self.values.iter().cloned());
+        Ok(copy)
+    }
+
     /// Takes `…` out, top first.
     pub fn fold(&mut self) -> Result<List> {
         List::collect(std::iter::from_fn(|| self.pop_to_marker().map(Ok)))

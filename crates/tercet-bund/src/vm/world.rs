@@ -18,12 +18,14 @@ struct Node {
 }
 
 /// A call that waits for `done`.
+#[derive(Clone)]
 pub struct Delayed {
     pub name: Text,
     pub at: At,
 }
 
 /// A `(` that is not closed yet.
+#[derive(Clone)]
 struct OpenContext {
     own: Text,
     outer: Text,
@@ -66,6 +68,24 @@ impl World {
             contexts,
             anonymous: 0,
         })
+    }
+
+    /// A world with the same content, for no fuel.
+    pub fn copy(&self) -> Result<Self> {
+        let (mut nodes, mut calls, mut contexts) =
+            (Metered::default(), Metered::default(), Metered::default());
+        for node in self.nodes.iter() {
+            nodes.push(Node {
+                name: node.name.clone(),
+                values: node.values.copy()?,
+                vars: node.vars.clone(),
+                ..*node
+            })?;
+        }
+        calls.extend(self.calls.iter().cloned())?;
+        contexts.extend(self.contexts.iter().cloned())?;
+        let (stack, bench) = (self.stack.copy()?, self.bench.copy()?);
+        Ok(Self { stack, bench, calls, nodes, by_name: self.by_name.clone(), contexts, ..*self })
     }
 
     /// The stack or the workbench.

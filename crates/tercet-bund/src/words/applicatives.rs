@@ -142,7 +142,7 @@ words! {
     fn done(&mut vm) -> Result {
         let call = vm.world.calls.pop();
         let result = match &call {
-            Some(call) => vm.call(&call.name),
+            Some(call) => vm.call_delayed(&call.name),
             None => gather(vm),
         };
         result.inspect_err(|_| vm.delayed_at = Some(call.map_or(NOWHERE, |call| call.at)))

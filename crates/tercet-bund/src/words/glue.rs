@@ -5,7 +5,9 @@ use super::table::part;
 use super::{EntryId, Inline, lists, maps, names};
 use crate::meter;
 use crate::signal::{Kind, Result, wrong_type};
+use crate::term::NOWHERE;
 use crate::value::{Builder, Key, Lambda, List, Map, Tag, Text, Value, View};
+use crate::vm::Delayed;
 
 /// Gives the assembler each of these parts by a function of the same name as the syntax needs.
 macro_rules! parts {
@@ -22,6 +24,7 @@ parts! {
     close_context => end_context,
     collect => append_terms,
     close_lambda => name_lambda,
+    delay => delay_applicative,
     misplaced => raise_syntax,
 }
 
@@ -78,6 +81,12 @@ words! {
                 .fault("`endlambda` finds no name for the lambda")
                 .help("push a STRING, a PTR or a SEPARATOR before LAMBDA")),
         }
+    }
+
+    /// The shell's `push-call` of an applicative.
+    [] "name --";
+    fn delay_applicative(&mut vm, name: Text) -> Result {
+        vm.world.calls.push(Delayed { name, at: NOWHERE })
     }
 
     /// A mistake in terms that were put together while running.
