@@ -352,7 +352,7 @@ impl Vm {
         self.metered(|state| {
             state.discard_optimised_code();
             *state.session() = Session { past_program: true, ..Session::default() };
-            state.failed = None;
+            (state.failed, state.classes) = (None, None);
             // Dropping first makes room in a machine that is full.
             state.world.stack = Default::default();
             (state.world, state.dictionary) = (World::new()?, Dictionary::new()?);

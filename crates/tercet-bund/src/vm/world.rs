@@ -85,7 +85,8 @@ impl World {
         calls.extend(self.calls.iter().cloned())?;
         contexts.extend(self.contexts.iter().cloned())?;
         let (stack, bench) = (self.stack.copy()?, self.bench.copy()?);
-        Ok(Self { stack, bench, calls, nodes, by_name: self.by_name.clone(), contexts, ..*self })
+        let (by_name, queues) = (self.by_name.clone(), self.queues.clone());
+        Ok(Self { stack, bench, calls, queues, nodes, by_name, contexts, ..*self })
     }
 
     /// The stack or the workbench.
