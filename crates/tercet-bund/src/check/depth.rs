@@ -20,10 +20,12 @@ impl Depth {
     }
 
     /// How much deeper this is than `other`.
+    #[inline]
     pub fn above(self, other: Self) -> Option<i64> {
         (self.base == other.base).then(|| self.change.saturating_sub(other.change))
     }
 
+    #[inline]
     pub fn plus(self, change: i64) -> Self {
         Self { change: self.change.saturating_add(change), ..self }
     }
@@ -38,8 +40,9 @@ pub struct Effect {
 }
 
 impl Effect {
+    #[inline]
     pub fn of(takes: Both<usize>, gives: Both<usize>) -> Self {
-        let change = [0, 1].map(|pile| Some(gives[pile] as i64 - takes[pile] as i64));
-        Self { needs: takes.map(|count| count as i64), change }
+        let change = |pile: usize| Some(gives[pile] as i64 - takes[pile] as i64);
+        Self { needs: [takes[0] as i64, takes[1] as i64], change: [change(0), change(1)] }
     }
 }
