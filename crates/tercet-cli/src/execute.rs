@@ -3,6 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::time::Instant;
 
+use signal_hook::SigId;
 use tercet::hec::Sizes;
 use tercet::host::{System, wait};
 use tercet::{
@@ -45,13 +46,13 @@ pub struct Ended {
 impl Job<'_> {
     /// Takes the program through every stage, and reports whatever goes wrong.
     pub fn execute(self, console: &mut Console) -> Result<Ended, Exit> {
+        self.execute_open(console, false)
+    }
+
+    /// The same, on a machine that may be kept `open` for a shell.
+    pub fn execute_open(self, console: &mut Console, open: bool) -> Result<Ended, Exit> {
         let (execution, name) = (self.execution, self.origin.name());
-        if let Some(path) = execution.error_log.as_ref().filter(|_| console.log.is_none()) {
-            console.open_log(path, execution.log_level);
-        }
-        if let Some(log) = &mut console.log {
-            (log.program, log.level) = (name.clone(), execution.log_level);
-        }
+        name_log(console, execution, &name);
         let format = self.origin.format(self.format).map_err(|error| console.misuse(&error))?;
         let octopus = self
             .octopus
@@ -60,15 +61,16 @@ impl Job<'_> {
         console.info(Stage::CommandLine, format_args!("running {name} as {format:?}"));
 
         let started = Instant::now();
-        let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
-        cancel_on_ctrl_c(console, interrupt.clone());
-        console.host = System::new(interrupt.clone(), execution.grants(), self.arguments);
-        console.host.verbosity = console.verbosity as u8;
+        arm(console, execution, self.arguments);
+        let interrupt = console.host.interrupt().clone();
         let environment = Environment { hec: self.sizes, memory: execution.memory };
         let program = load(console, &self.origin, format, environment, ERRORS_SHOWN)?;
         let options = Options { limits: execution.limits(), interrupt, jit: execution.jit, octopus };
         let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
         let mut vm = ManuallyDrop::new(vm);
+        if open {
+            vm.keep_open(&options.interrupt);
+        }
 
         let loaded = Instant::now();
         // Octopus writes its own trace, with events.
@@ -96,14 +98,33 @@ impl Job<'_> {
     }
 }
 
-pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) {
+/// Opens the error log, if one is asked for, and says which program it is about.
+pub fn name_log(console: &mut Console, execution: &Execution, name: &str) {
+    if let Some(path) = execution.error_log.as_ref().filter(|_| console.log.is_none()) {
+        console.open_log(path, execution.log_level);
+    }
+    if let Some(log) = &mut console.log {
+        (log.program, log.level) = (name.to_owned(), execution.log_level);
+    }
+}
+
+/// Gives the console a host with the grants, whose timeout starts now and which Ctrl-C interrupts.
+pub fn arm(console: &mut Console, execution: &Execution, arguments: Vec<String>) -> Option<SigId> {
+    let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
+    console.host = System::new(interrupt.clone(), execution.grants(), arguments);
+    console.host.verbosity = console.verbosity as u8;
+    cancel_on_ctrl_c(console, interrupt)
+}
+
+pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) -> Option<SigId> {
     // SAFETY: A signal handler must not lock, allocate or panic. `cancel` only sets an atomic flag and
     // writes one byte to a pipe.
     let handler =
         unsafe { signal_hook::low_level::register(signal_hook::consts::SIGINT, move || interrupt.cancel()) };
-    if let Err(error) = handler {
+    if let Err(error) = &handler {
         console.warn(Diagnostic::error("io", format!("Ctrl-C may lose buffered output: {error}")));
     }
+    handler.ok()
 }
 
 /// The bytes of a program.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+mod editor;
 mod error_log;
 mod execute;
 mod exit;
@@ -12,6 +13,9 @@ mod octopus;
 mod options;
 mod origin;
 mod save;
+mod session;
+#[cfg(feature = "shell")]
+mod shell;
 mod stats;
 mod tables;
 

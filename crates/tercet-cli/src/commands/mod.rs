@@ -5,7 +5,10 @@ mod check;
 mod disasm;
 mod hec;
 mod octopus;
+mod repl;
 mod run;
+#[cfg(feature = "shell")]
+mod shell;
 mod test;
 mod vm;
 mod words;
@@ -35,6 +38,11 @@ pub enum Command {
     Octopus(octopus::Octopus),
     /// Run BUND JSON instructions, with the command line of bundvm
     Vm(vm::Vm),
+    /// Try BUND source at a prompt
+    Repl(repl::Repl),
+    /// Drive a BUND machine from Scheme
+    #[cfg(feature = "shell")]
+    Shell(shell::Shell),
     /// Show the version
     Version,
 }
@@ -51,6 +59,9 @@ impl Command {
             Self::Hec(command) => command.execute(console),
             Self::Octopus(command) => command.execute(console),
             Self::Vm(command) => command.execute(console),
+            Self::Repl(command) => command.execute(console),
+            #[cfg(feature = "shell")]
+            Self::Shell(command) => command.execute(console),
             Self::Version => {
                 console.print(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::FINISHED)
             }

@@ -36,6 +36,14 @@ pub struct Vm {
     /// The form of the instructions
     #[arg(long, value_name = "TYPE", value_parser = ["json"], ignore_case = true)]
     instruction_type: Option<String>,
+    /// Afterwards, enter the Scheme shell on the machine as the program left it
+    #[cfg(feature = "shell")]
+    #[arg(long)]
+    shell: bool,
+    /// The same, but only after a fault
+    #[cfg(feature = "shell")]
+    #[arg(long)]
+    shell_if_error: bool,
     /// Print the stacks and pending calls at the end, also after a fault
     #[arg(long)]
     vmstatus_at_exit: bool,
@@ -65,7 +73,24 @@ impl Vm {
             octopus: Default::default(),
             execution: &self.execution,
         };
+        #[cfg(not(feature = "shell"))]
         let Ended { exit, vm } = job.execute(console)?;
+        #[cfg(feature = "shell")]
+        let Ended { exit, vm } = {
+            let ended = job.execute_open(console, self.shell)?;
+            let Engine::Bund(machine) = ended.vm.engine() else { return Ok(ended.exit) };
+            let wanted = match machine.outcome() {
+                Some(Ok(_)) => self.shell,
+                Some(Err(tercet::Stop::Fault(_))) => self.shell || self.shell_if_error,
+                _ => false,
+            };
+            if wanted {
+                let after = crate::shell::enter(console, ended.vm, None, &self.execution)?;
+                Ended { exit: if ended.exit == Exit::FINISHED { after.exit } else { ended.exit }, ..after }
+            } else {
+                ended
+            }
+        };
         if let (true, Engine::Bund(machine)) = (self.vmstatus_at_exit, vm.engine()) {
             console.print(&tables::full_status(&machine.status(), "VM exiting"))?;
         }

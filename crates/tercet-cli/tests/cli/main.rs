@@ -7,9 +7,14 @@ mod download;
 mod grading;
 mod hec;
 mod octopus;
+mod repl;
 mod reports;
+#[cfg(feature = "shell")]
+mod shell;
 #[cfg(unix)]
 mod streams;
+#[cfg(unix)]
+mod terminal;
 mod words;
 
 use std::fs;

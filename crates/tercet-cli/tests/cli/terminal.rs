@@ -1,0 +1,178 @@
+//! The shell and the prompt behind a real terminal.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+
+use rustix::pty::{self, OpenptFlags};
+use tempfile::TempDir;
+
+use crate::{PATIENCE, folder_with, tercet};
+
+const CTRL_A: &str = "\x01";
+const CTRL_C: &str = "\x03";
+const CTRL_D: &str = "\x04";
+const UP: &str = "\x1b[A";
+
+/// The editor writes this once it reads keys: it turns bracketed paste on.
+const READY: &str = "\x1b[?2004h";
+
+struct Terminal {
+    child: Child,
+    keyboard: File,
+    screen: Receiver<Vec<u8>>,
+    /// What was shown after the last text that was expected.
+    unread: Vec<u8>,
+}
+
+impl Terminal {
+    fn start(home: &TempDir, arguments: &[&str]) -> Self {
+        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
+        pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
+        let path = pty::ptsname(&master, []).unwrap().into_string().unwrap();
+        let side = || File::options().read(true).write(true).open(&path).unwrap();
+        let mut command = tercet(arguments);
+        command.env("HOME", home.path()).env("TERM", "xterm").env("NO_COLOR", "1");
+        command.stdin(side()).stdout(side()).stderr(side());
+        let take_terminal = || {
+            rustix::process::setsid()?;
+            Ok(rustix::process::ioctl_tiocsctty(std::io::stdin())?)
+        };
+        // SAFETY: it makes only system calls, on a handle that needs no allocation once it exists.
+        let child = unsafe { command.pre_exec(take_terminal) }.spawn().unwrap();
+        let (keyboard, (sender, screen)) = (File::from(master), mpsc::channel());
+        let (mut output, mut piece) = (keyboard.try_clone().unwrap(), [0; 4096]);
+        thread::spawn(move || {
+            while let Ok(length @ 1..) = output.read(&mut piece)
+                && sender.send(piece[..length].to_vec()).is_ok()
+            {}
+        });
+        Self { child, keyboard, screen, unread: Vec::new() }
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        loop {
+            if let Some(at) = self.unread.windows(text.len()).position(|shown| shown == text.as_bytes()) {
+                self.unread.drain(..at + text.len());
+                return self;
+            }
+            let Ok(piece) = self.screen.recv_timeout(PATIENCE) else {
+                panic!("{text:?} is not in {:?}", String::from_utf8_lossy(&self.unread));
+            };
+            self.unread.extend(piece);
+        }
+    }
+
+    fn presses(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Waits for the prompt, and types.
+    #[track_caller]
+    fn types(&mut self, keys: &str) -> &mut Self {
+        self.sees(READY).presses(keys)
+    }
+
+    #[track_caller]
+    fn ends_with(&mut self, status: i32) {
+        let closed = std::iter::repeat_with(|| self.screen.recv_timeout(PATIENCE)).find_map(Result::err);
+        assert_eq!(closed, Some(RecvTimeoutError::Disconnected));
+        assert_eq!(self.child.wait().unwrap().code(), Some(status));
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+#[test]
+fn the_prompt_edits_completes_and_continues() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["repl"]);
+    user.types(&format!("3 +{CTRL_A}2 \r")).sees("main <1> 5\r\n");
+    user.types(":> quantity :quadruple {\r4 * } register\r").sees("main <0>\r\n");
+    user.types("quanti\t quadr\t 'a' string.upp\t\r").sees("main <2> 20 \"A\"\r\n");
+    user.types(&format!("abandoned{CTRL_C}")).types("drop\r").sees("main <1> 20\r\n");
+    user.types("7 exit\r").ends_with(7);
+}
+
+#[test]
+fn the_prompt_keeps_its_history() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["repl"]);
+    user.types("6 7 *\r").types(&format!("{UP}\r")).sees("main <2> 42 42");
+    user.types(" 'secret'\r").types(CTRL_D).ends_with(0);
+    Terminal::start(&home, &["repl"]).types(&format!("{UP}\r")).sees("main <1> 42");
+}
+
+#[test]
+fn the_prompt_outlives_an_endless_loop() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["repl"]);
+    user.types("1 2\r");
+    for endless in ["{ true } for", "[ ] dict { { true } for } isolate"] {
+        user.types(&format!("+ 111 * println {endless}\r")).sees("333\r\n").presses(CTRL_C);
+        user.sees("interrupted").sees("main <2> 1 2\r\n");
+    }
+    user.types("+\r").sees("main <1> 3\r\n").types(CTRL_D).ends_with(0);
+}
+
+#[test]
+fn input_can_be_read_again_after_its_end() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["repl"]);
+    user.types("6 7 * println '' input drop\r").sees("42\r\n").presses(CTRL_D);
+    user.types("6 7 * println '' input\r").sees("42\r\n").presses("text\r").sees("main <1> \"text\"");
+}
+
+#[test]
+fn a_history_that_cannot_be_written_is_a_warning() {
+    let home = folder_with(&[]);
+    fs::write(home.path().join(if cfg!(target_os = "macos") { "Library" } else { ".local" }), "").unwrap();
+    Terminal::start(&home, &["repl"]).types("1\r").sees("cannot keep history").sees("main <1> 1");
+}
+
+#[test]
+#[cfg(feature = "shell")]
+fn the_shell_edits_completes_and_remembers() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["shell"]);
+    user.types("(define (quadruple n)\r(* n 4))\r").sees("[BUND > ");
+    user.types(&format!("quadr\t (answ\t)){CTRL_A}(\r")).sees("=> 168\r\n");
+    user.types("(vm-exec \"swap\")\r").sees("underflow");
+    user.types("(+ 600 66)\r").types(" (+ 1 1)\r").types(CTRL_D).ends_with(0);
+    Terminal::start(&home, &["shell"]).types(&format!("{UP}\r")).sees("=> 666\r\n");
+}
+
+#[test]
+#[cfg(feature = "shell")]
+fn ctrl_c_stops_the_shell_s_code_and_keeps_the_machine() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["shell", "--eval", "(push-integer 77) (car 1)"]);
+    user.sees("error");
+    for endless in ["(let spin () (spin))", r#"(push-string "{ true } for") (vm-exec "bund.eval")"#] {
+        user.types(&format!("(displayln (* 111 3)) {endless}\r")).sees("333\r\n").presses(CTRL_C);
+        user.sees("interrupted");
+        if endless.contains("spin") {
+            user.types("(peek)\r").sees("=> 77\r\n");
+        }
+    }
+    user.types("(vm-exec \"rotate-left\") (peek)\r").sees("=> 77\r\n").types(CTRL_D).ends_with(1);
+}
+
+#[test]
+#[cfg(feature = "shell")]
+fn each_entry_has_the_whole_timeout() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["shell", "--timeout", "2s"]);
+    user.types("(push-integer 5) (let spin () (spin))\r").sees("timeout");
+    user.types("(peek)\r").sees("=> 5\r\n").types(CTRL_D).ends_with(0);
+}
