@@ -151,23 +151,6 @@ fn cases(root: &Path) -> Vec<(String, Case)> {
 
 fn main() -> ExitCode {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../conformance");
-    let list = fs::read_to_string(root.join("pending.txt")).unwrap();
-    let pending: Vec<&str> = list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    let covers = |entry: &str, label: &str| Path::new(label).starts_with(entry);
-
-    let cases = cases(&root);
-    for entry in &pending {
-        assert!(cases.iter().any(|(label, _)| covers(entry, label)), "pending.txt: no case is in `{entry}`");
-    }
-    let trial = |(label, case): (String, Case)| match pending.iter().find(|entry| covers(entry, &label)) {
-        None => Some(Trial::test(label, move || case.check())),
-        // A command that is not built gives this status too.
-        Some(&entry) if entry != label && case.exit == 2 => None,
-        Some(entry) => {
-            let complaint = format!("it passes, so conformance/pending.txt must not list `{entry}`");
-            let still_fails = move || case.check().map_or(Ok(()), |()| Err(complaint.into()));
-            Some(Trial::test(label, still_fails).with_kind("pending"))
-        }
-    };
-    libtest_mimic::run(&Arguments::from_args(), cases.into_iter().filter_map(trial).collect()).exit_code()
+    let trials = cases(&root).into_iter().map(|(label, case)| Trial::test(label, move || case.check()));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
