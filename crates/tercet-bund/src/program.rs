@@ -6,6 +6,7 @@ use tercet_core::{Diagnostic, Limit, MAX_PROGRAM_BYTES, Source};
 
 use crate::check::check;
 use crate::meter::{self, Held, Installed};
+use crate::optimised::Units;
 use crate::read::binary::{self, File};
 use crate::read::{self, Scaffolding};
 use crate::signal::Result;
@@ -22,6 +23,7 @@ pub(crate) struct Loaded {
     pub unfinished: Scaffolding,
     /// The memory that the code takes, which each machine counts as its own.
     pub bytes: usize,
+    pub units: Units,
     warnings: Vec<Diagnostic>,
     /// Last, so that it outlives the fields above.
     _constants: Constants,
@@ -91,6 +93,13 @@ impl Program {
         let warnings = complaints.verdict()?;
         let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
         let bytes = meter::get().memory.held as usize;
-        Ok(Self(Arc::new(Loaded { main, unfinished, bytes, warnings, _constants: constants })))
+        Ok(Self(Arc::new(Loaded {
+            main,
+            unfinished,
+            bytes,
+            units: Units::default(),
+            warnings,
+            _constants: constants,
+        })))
     }
 }

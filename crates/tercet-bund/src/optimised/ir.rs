@@ -16,7 +16,7 @@ pub type BlockId = usize;
 /// The index of an [`Exit`] in its unit.
 pub type ExitId = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Register {
     Word,
     /// A word that is best kept where the processor has its Floats.
@@ -36,7 +36,7 @@ pub struct Unit {
     pub(super) provisional: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Function {
     pub registers: Vec<Register>,
     /// The first is the entry, and its parameters are the function's.
@@ -46,7 +46,7 @@ pub struct Function {
     pub results: Vec<Register>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Block {
     pub parameters: Vec<Reg>,
     pub ops: Vec<Op>,
@@ -55,7 +55,7 @@ pub struct Block {
     pub cold: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub enum End {
     Jump(BlockId, Vec<Reg>),
     /// To the first block if the test holds, else to the second. Neither has parameters.
@@ -70,14 +70,14 @@ impl Default for End {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Test {
     pub relation: Relation,
     pub operands: [Reg; 2],
     pub negated: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relation {
     Equal,
     Less,
@@ -88,7 +88,7 @@ pub enum Relation {
     TagIn,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct Op {
     pub kind: Kind,
     pub inputs: Vec<Reg>,
@@ -98,7 +98,7 @@ pub struct Op {
 }
 
 /// Inputs `a b c`, and what comes out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// `a ∘ b` modulo 2⁶⁴. A divisor is positive, and a count of bits below 64.
     Integer(IntegerOp),
@@ -159,7 +159,7 @@ pub enum Kind {
 
 pub use crate::words::Arithmetic;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntegerOp {
     Arithmetic(Arithmetic),
     And,
@@ -171,7 +171,7 @@ pub enum IntegerOp {
     Maximum,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     Negate,
     Absolute,
@@ -184,14 +184,14 @@ pub enum UnaryOp {
     Truncate,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
     Byte,
     Word,
 }
 
 /// A part of blocks. A store to one changes no other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Count,
     /// The rest of a header, and the keys of a Map.
@@ -263,6 +263,12 @@ impl Function {
                         op.reads(exits).for_each(|input| mark(&mut live, input));
                     }
                 }
+            }
+        }
+        // An address that only an exit needs must not set this unit apart from another machine's.
+        for (register, _) in self.registers.iter_mut().zip(&live).filter(|&(_, live)| !live) {
+            if let Register::Constant(word) = register {
+                *word = 0;
             }
         }
         let is_live = |register: &Reg| live[register.0 as usize];

@@ -14,11 +14,13 @@ mod ir;
 pub mod native;
 mod profile;
 mod runtime;
+mod shared;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use compile::Compiled;
@@ -26,6 +28,8 @@ use encode::Encoded;
 use exit::Reason;
 pub use profile::{Profile, Site};
 use runtime::Context;
+use shared::Shared;
+pub use shared::Units;
 use tercet_core::{JitMode, Usage};
 
 use crate::meter;
@@ -94,7 +98,8 @@ struct Gate {
 pub struct Optimised {
     compiled: Compiled,
     encoded: OnceCell<Encoded>,
-    native: OnceCell<Box<dyn native::Code>>,
+    /// Absent if no native code will be made.
+    shared: Option<Arc<Shared>>,
     pc: Pc,
     blind: bool,
     /// [`Tiers::knowledge`] when it was compiled.
@@ -102,6 +107,13 @@ pub struct Optimised {
     runs: Cell<u64>,
     fuel: Cell<u64>,
     misses: Cell<u32>,
+}
+
+impl Optimised {
+    #[inline]
+    fn native(&self) -> Option<&dyn native::Code> {
+        self.shared.as_ref()?.native.get()?.as_deref()
+    }
 }
 
 impl Tiers {
@@ -142,27 +154,28 @@ impl Tiers {
         }
     }
 
-    /// The fuel that `code` may still use before native code is due.
-    fn warmup(&self, code: &Optimised) -> u64 {
-        let due = match self.compiler {
-            None => u64::MAX,
-            Some(_) if self.always => 0,
-            Some(_) => self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64),
+    /// The fuel that `code` may still use before native code is due. If that is none, the code is made.
+    fn warm_up(&mut self, code: &Optimised) -> u64 {
+        let Some((compiler, shared)) = self.compiler.as_ref().zip(code.shared.as_ref()) else {
+            return u64::MAX;
         };
-        due.saturating_sub(code.fuel.get())
-    }
-
-    fn make_native(&mut self, code: &Optimised) {
-        let started = Instant::now();
-        match self.compiler.as_ref().and_then(|compiler| compiler.compile(&code.compiled.unit)) {
-            Some(native) => {
-                self.usage.compiled_units += 1;
-                self.usage.compiled_bytes += native.bytes() as u64;
-                code.native.get_or_init(|| native);
-            }
-            None => self.compiler = None,
+        let due = self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64);
+        let left = if self.always { 0 } else { due.saturating_sub(shared.fuel.load(Relaxed)) };
+        if left > 0 || meter::poll().is_err() {
+            return left;
         }
-        self.usage.compile_time += started.elapsed();
+        let compile = || {
+            let started = Instant::now();
+            let native = compiler.compile(&code.compiled.unit)?;
+            self.usage.compiled_units += 1;
+            self.usage.compiled_bytes += native.bytes() as u64;
+            self.usage.compile_time += started.elapsed();
+            Some(native)
+        };
+        if shared.native.get_or_init(compile).is_none() {
+            self.compiler = None;
+        }
+        u64::MAX
     }
 
     /// Decides after a run whether its code stays.
@@ -180,7 +193,7 @@ impl Tiers {
         code.misses.set(code.misses.get().saturating_add(missed.into()));
         let after = self.tuning.register_after.unwrap_or(0);
         let patience = (after / 8 + 1)
-            << (gate.compilations.get().min(16) + if code.native.get().is_some() { 3 } else { 0 });
+            << (gate.compilations.get().min(16) + if code.native().is_some() { 3 } else { 0 });
         let may_improve = code.knowledge != self.knowledge || code.compiled.unit.provisional;
         let outdated = code.misses.get() >= patience && may_improve;
         if outdated || code.blind && code.fuel.get() + 1000 * code.runs.get() > BLIND_FUEL {
@@ -262,11 +275,13 @@ impl Run<'_> {
         gate.compilations.set(gate.compilations.get().saturating_add(1));
         self.tiers.ops += compiled.ops + SETUP_OPS;
         self.tiers.optimised.push(Rc::downgrade(profile));
-        let (encoded, native, runs, fuel, misses) = Default::default();
+        let units = self.tiers.compiler.as_ref().map(|_| &self.program.0.units);
+        let shared = units.map(|units| units.find(&compiled.unit, compiled.ops + SETUP_OPS));
+        let (encoded, runs, fuel, misses) = Default::default();
         let code = Optimised {
             compiled,
             encoded,
-            native,
+            shared,
             pc,
             blind,
             knowledge: self.tiers.knowledge,
@@ -279,13 +294,8 @@ impl Run<'_> {
 
     /// Runs the code that [`Run::arrive`] gave, and goes back to plain form.
     pub fn run_optimised(&mut self, code: &Optimised, profile: &Profile) -> Result {
-        let mut warmup = u64::MAX;
-        if code.native.get().is_none() {
-            if self.tiers.warmup(code) == 0 && meter::poll().is_ok() {
-                self.tiers.make_native(code);
-            }
-            warmup = self.tiers.warmup(code);
-        }
+        let warmup = if code.native().is_none() { self.tiers.warm_up(code) } else { u64::MAX };
+        let native = code.native();
         let Compiled { unit, locals, .. } = &code.compiled;
         let Some(frame) = self.frames.last() else { return Ok(()) };
         let (base, lambda) = (frame.base, frame.lambda.as_ref().words()[1]);
@@ -302,7 +312,7 @@ impl Run<'_> {
         // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
         // margin, and all that the code points to is alive: it is discarded when a definition changes.
         unsafe {
-            match code.native.get() {
+            match native {
                 Some(native) => native.entry()(&mut context, fuel),
                 None => {
                     let floor = fuel.saturating_sub_unsigned(warmup).max(unit.margin);
@@ -318,10 +328,14 @@ impl Run<'_> {
         let restored = self.restore(&unit.exits, &context.record);
         let used = meter::get().fuel.used() - used;
         code.fuel.set(code.fuel.get().saturating_add(used));
-        self.tiers.usage.native_fuel += if code.native.get().is_some() { used } else { 0 };
+        if native.is_some() {
+            self.tiers.usage.native_fuel += used;
+        } else if let Some(shared) = &code.shared {
+            shared.fuel.fetch_add(used, Relaxed);
+        }
         #[cfg(feature = "coverage")]
         for reason in exit::reasons(&unit.exits, &context.record) {
-            self.tiers.coverage.exit(reason, code.native.get().is_some());
+            self.tiers.coverage.exit(reason, native.is_some());
         }
         if let Some((site, reason)) =
             profile.site(code.pc).zip(exit::reasons(&unit.exits, &context.record).last())

@@ -13,7 +13,7 @@ pub const FIRST_BLOCK_TAG: u8 = crate::value::Tag::Long as u8;
 /// # Safety
 ///
 /// The code must do exactly what [`Kind`] and [`End`] say, and use the host's stack no further than
-/// [`Context::STACK_LIMIT`] allows.
+/// [`Context::STACK_LIMIT`] allows. Machines share it, so it must keep no state of its own.
 pub unsafe trait Compiler: Send + Sync {
     /// Gives nothing where no native code can be made, and the interpreter then runs alone.
     fn compile(&self, unit: &Unit) -> Option<Box<dyn Code>>;
@@ -23,7 +23,7 @@ pub unsafe trait Compiler: Send + Sync {
 pub type Entry = unsafe extern "C" fn(context: *mut Context, fuel: i64);
 
 /// The native code of one [`Unit`].
-pub trait Code: Send {
+pub trait Code: Send + Sync {
     /// Valid for as long as this lives.
     fn entry(&self) -> Entry;
 

@@ -262,7 +262,7 @@ impl State {
 pub struct Run<'a> {
     state: &'a mut State,
     pub host: &'a mut dyn Host,
-    program: &'a Program,
+    pub program: &'a Program,
 }
 
 impl Deref for Run<'_> {

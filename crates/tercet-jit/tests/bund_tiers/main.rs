@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tercet_bund::{Options, Program, Tuning, Vm, native};
 use tercet_core::host::Capture;
-use tercet_core::{Inspect, JitMode, Limits, Machine, Position, Progress, Section, Source, Stop};
+use tercet_core::{Inspect, JitMode, Limits, Machine, Position, Progress, Section, Source, Stop, Usage};
 
 #[derive(Clone, Copy, Debug)]
 enum Tier {
@@ -161,6 +161,33 @@ fn threads_share_a_program_in_native_code() {
             scope.spawn(move || assert_eq!(&finish(&mut vm, &[500]), expected));
         }
     });
+}
+
+/// The usage of one more machine of a program, under the default tuning.
+fn usage_of_another(program: &Program, expected: &str) -> Usage {
+    let native = Some(Arc::new(tercet_jit::bund::Compiler) as _);
+    let mut vm = Vm::new(program, Options { native, ..Options::default() });
+    assert_eq!(finish(&mut vm, &[1 << 20]).output, expected);
+    vm.usage()
+}
+
+#[test]
+fn native_code_is_compiled_once_for_all_machines_of_a_program() {
+    let program = load(
+        "3 :> step  :next { step + } register  { next } :> f  [ 1 2 ] :> xs
+         0 500000 { drop xs f map car + } times println",
+    );
+    assert!(usage_of_another(&program, "2000000\n").compiled_units > 0);
+    let second = usage_of_another(&program, "2000000\n");
+    assert!(second.compiled_units == 0 && second.native_fuel > second.fuel / 100 * 99, "{second:?}");
+}
+
+#[test]
+fn machines_that_each_run_briefly_make_their_program_hot_together() {
+    let program = load("0 10000 { + } times println");
+    let usages: Vec<_> = (0..200).map(|_| usage_of_another(&program, "49995000\n")).collect();
+    assert_eq!(usages.iter().map(|usage| usage.compiled_units).sum::<u64>(), 1);
+    assert!(usages[0].native_fuel == 0 && usages[199].native_fuel > 0);
 }
 
 #[test]
