@@ -110,16 +110,27 @@ pub fn text_cost(bytes: usize) -> usize {
     bytes / BYTES_PER_UNIT
 }
 
+/// Where `search` first succeeds, or the length of the text. It is shown pieces, with looks at the interrupt.
+#[inline]
+pub fn seek(text: &str, search: impl Fn(&str) -> Option<usize>) -> Result<usize> {
+    let mut start = 0;
+    loop {
+        let end = text.floor_char_boundary(start + (1 << 20));
+        match search(&text[start..end]) {
+            Some(at) => return Ok(start + at),
+            None if end == text.len() => return Ok(end),
+            None => start = poll().map(|()| end)?,
+        }
+    }
+}
+
 /// Fails if the run was cancelled or its time is up.
 #[cold]
 pub fn poll() -> Result {
     UNPOLLED.set(0);
-    Ok(INTERRUPT.with_borrow(|interrupt| interrupt.as_ref().map_or(Ok(()), Interrupt::check))?)
-}
-
-/// What cancels the run, for work that a library does.
-pub fn interrupt() -> Interrupt {
-    INTERRUPT.with_borrow(Clone::clone).unwrap_or_default()
+    // What ends the run from outside breaks no isolation's budget.
+    let checked = INTERRUPT.with_borrow(|interrupt| interrupt.as_ref().map_or(Ok(()), Interrupt::check));
+    checked.or_else(|limit| refuse(limit, 0))
 }
 
 /// Counts `bytes` that are about to be allocated.
