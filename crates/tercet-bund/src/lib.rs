@@ -19,6 +19,6 @@ mod vm;
 mod words;
 
 pub use optimised::{Tuning, native};
-pub use program::Program;
+pub use program::{Loader, Program};
 pub use vm::{Claim, Datum, Options, Order, Status, Vm, is_unfinished};
 pub use words::{Article, nearest};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tercet_core::{Diagnostic, Limit, MAX_PROGRAM_BYTES, Source};
+use tercet_core::{Diagnostic, Limit, Limits, MAX_PROGRAM_BYTES, Meter, Source};
 
 use crate::check::check;
 use crate::meter::{self, Held, Installed};
@@ -29,8 +29,8 @@ pub(crate) struct Loaded {
     _constants: Constants,
 }
 
-// SAFETY: every value in a program was kept by its shared `Constants`, so no thread counts or changes it,
-// and its code was assembled at once and keeps its profiles in each machine.
+// SAFETY: every value in a program was kept by its shared `Constants`, so no thread counts or changes it.
+// Its code comes only from `Assembler::wrap`, so it is assembled already and keeps its profiles in each machine.
 unsafe impl Send for Loaded {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Loaded {}
@@ -45,25 +45,21 @@ fn origin_of(source: Source) -> std::result::Result<Origin, Vec<Diagnostic>> {
 impl Program {
     /// Reads BUND source text.
     pub fn from_source(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::load(&origin_of(source)?, |origin, constants, complaints| {
-            Ok((read::source(origin, constants, complaints)?, Scaffolding::default()))
-        })
+        Loader::UNLIMITED.source(source)
     }
 
     /// Reads JSON instructions.
     pub fn from_json(source: Source) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::load(&origin_of(source)?, read::instructions)
+        Loader::UNLIMITED.json(source)
     }
 
     /// Reads and verifies a `.bundc` file. Messages call it `name`.
     pub fn from_binary(name: &str, bytes: Vec<u8>) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::from_file(&Arc::new(File::open(name, bytes).map_err(|error| vec![*error])?))
+        Loader::UNLIMITED.binary(name, bytes)
     }
 
     pub(crate) fn from_file(file: &Arc<File>) -> std::result::Result<Self, Vec<Diagnostic>> {
-        Self::load(&Origin::binary(file.clone()), |origin, constants, complaints| {
-            binary::load(file, origin, constants, complaints)
-        })
+        Loader::UNLIMITED.file(file)
     }
 
     /// What the text is allowed to say, but probably does not mean.
@@ -79,12 +75,47 @@ impl Program {
         found.sort_by_key(|found| found.place.as_ref().map(|place| (place.line, place.column)));
         found
     }
+}
+
+/// Reads programs within a cap on memory. One that passes it is refused with the kind `memory`.
+#[derive(Clone, Copy, Debug)]
+pub struct Loader {
+    /// The most bytes that reading may take, besides the text.
+    pub memory: u64,
+}
+
+impl Loader {
+    const UNLIMITED: Self = Self { memory: meter::UNLIMITED.memory.cap };
+
+    /// As [`Program::from_source`].
+    pub fn source(self, source: Source) -> std::result::Result<Program, Vec<Diagnostic>> {
+        self.load(&origin_of(source)?, |origin, constants, complaints| {
+            Ok((read::source(origin, constants, complaints)?, Scaffolding::default()))
+        })
+    }
+
+    /// As [`Program::from_json`].
+    pub fn json(self, source: Source) -> std::result::Result<Program, Vec<Diagnostic>> {
+        self.load(&origin_of(source)?, read::instructions)
+    }
+
+    /// As [`Program::from_binary`].
+    pub fn binary(self, name: &str, bytes: Vec<u8>) -> std::result::Result<Program, Vec<Diagnostic>> {
+        self.file(&Arc::new(File::open(name, bytes).map_err(|error| vec![*error])?))
+    }
+
+    fn file(self, file: &Arc<File>) -> std::result::Result<Program, Vec<Diagnostic>> {
+        self.load(&Origin::binary(file.clone()), |origin, constants, complaints| {
+            binary::load(file, origin, constants, complaints)
+        })
+    }
 
     fn load(
+        self,
         origin: &Origin,
         reader: impl FnOnce(&Origin, &mut Constants, &mut Complaints) -> Result<(Lambda, Scaffolding)>,
-    ) -> std::result::Result<Self, Vec<Diagnostic>> {
-        let _meter = Installed::new(meter::UNLIMITED, None);
+    ) -> std::result::Result<Program, Vec<Diagnostic>> {
+        let _meter = Installed::new(Meter::new(Limits { memory: self.memory, ..Limits::default() }), None);
         // SAFETY: it is declared before, and so dropped after, all that holds copies: here, in `Loaded`, and
         // in a `Vm`, which keeps its program.
         let mut constants = unsafe { Constants::shared() };
@@ -93,7 +124,7 @@ impl Program {
         let warnings = complaints.verdict()?;
         let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
         let bytes = meter::get().memory.held as usize;
-        Ok(Self(Arc::new(Loaded {
+        Ok(Program(Arc::new(Loaded {
             main,
             unfinished,
             bytes,

@@ -2,7 +2,7 @@
 
 use tercet_core::{HostError, Limit};
 
-use crate::value::{Lambda, Value};
+use crate::value::{Lambda, Text, Value};
 use crate::words::EntryId;
 
 pub type Result<T = ()> = std::result::Result<T, Signal>;
@@ -81,6 +81,8 @@ pub struct Fault {
     pub word: Option<EntryId>,
     /// The name that was not defined. Near ones are looked for only if nobody catches the fault.
     pub unknown: Option<String>,
+    /// The program's own message, of which `message` holds only the start if it is very long.
+    pub context: Option<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,8 +106,26 @@ pub enum Kind {
 impl Kind {
     #[cold]
     pub fn fault(self, message: impl Into<String>) -> Signal {
-        Cause::Fault(Fault { kind: self, message: message.into(), help: None, word: None, unknown: None })
-            .into()
+        Cause::Fault(Fault {
+            kind: self,
+            message: message.into(),
+            help: None,
+            word: None,
+            unknown: None,
+            context: None,
+        })
+        .into()
+    }
+
+    /// A fault with the program's own message.
+    #[cold]
+    pub fn raised(self, context: Text) -> Signal {
+        /// The most of it that is shown if nothing catches the fault.
+        const SHOWN: usize = 64 << 10;
+        let start = &context[..context.floor_char_boundary(SHOWN)];
+        let message = [start, if start.len() < context.len() { "…" } else { "" }].concat();
+        let context = Some(context);
+        Cause::Fault(Fault { kind: self, message, help: None, word: None, unknown: None, context }).into()
     }
 
     pub fn name(self) -> &'static str {

@@ -66,6 +66,10 @@ impl Origin {
         Self(Some(Arc::new(Written::Binary(file))))
     }
 
+    pub fn is_written(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Where in [`Origin::text`] the term at `at` starts.
     pub fn offset(&self, at: At) -> usize {
         match self.0.as_deref() {
@@ -89,6 +93,7 @@ impl Origin {
     pub fn place(&self, at: At) -> Option<Place> {
         let (source, start) = (self.source()?, self.offset(at));
         let rest = source.text().get(start..)?;
+        let rest = &rest[..rest.floor_char_boundary(1 << 10)];
         let end = match rest.strip_prefix("{\"") {
             Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
             None => {

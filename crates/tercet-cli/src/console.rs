@@ -120,6 +120,8 @@ impl Console {
 
     /// Reports why a run ended early. A closed pipe ends it quietly.
     pub fn stop(&mut self, stage: Stage, stop: &Stop) -> Exit {
+        // The run is over, and nothing may keep its last words back.
+        self.host.interrupt().set_watch(None);
         let exit = Exit::of(stop);
         if exit != Exit::CLOSED_PIPE {
             self.report(stage, stop.diagnostic());

@@ -16,6 +16,7 @@ use crate::error_log::{ErrorLog, Stage};
 use crate::exit::Exit;
 use crate::options::Execution;
 use crate::origin::Origin;
+use crate::resident::Ceiling;
 use crate::{octopus, stats};
 
 /// A run shows this many of the errors that refuse its program. `check` shows them all.
@@ -63,11 +64,18 @@ impl Job<'_> {
         let started = Instant::now();
         arm(console, execution, self.arguments);
         let interrupt = console.host.interrupt().clone();
+        // A shell's own memory is not the guest's.
+        interrupt.set_watch((!open).then(|| Box::new(Ceiling::over(execution.memory)) as _));
         let environment = Environment { hec: self.sizes, memory: execution.memory };
         let program = load(console, &self.origin, format, environment, ERRORS_SHOWN)?;
         let options = Options { limits: execution.limits(), interrupt, jit: execution.jit, octopus };
         let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
         let mut vm = ManuallyDrop::new(vm);
+        if let Engine::Hec(_) = vm.engine() {
+            // Its native code has a cache of its own, whose size does not depend on the cap.
+            let ceiling = Ceiling::over(execution.memory.saturating_add(32 << 20));
+            options.interrupt.set_watch(Some(Box::new(ceiling)));
+        }
         if open {
             vm.keep_open(&options.interrupt);
         }
@@ -76,6 +84,7 @@ impl Job<'_> {
         // Octopus writes its own trace, with events.
         let trace = execution.trace && !matches!(vm.engine(), Engine::Octopus(_));
         let mut result = run(&mut vm, &mut console.host, console.verbosity, console.log.as_mut(), trace);
+        options.interrupt.set_watch(None);
         if let Engine::Octopus(machine) = vm.engine() {
             result = self.octopus.close_report(console, machine, result);
         }
@@ -129,8 +138,12 @@ pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) -> Option<S
 
 /// The bytes of a program.
 pub fn read(console: &mut Console, origin: &Origin) -> Result<Vec<u8>, Exit> {
+    read_within(console, origin, u64::MAX)
+}
+
+fn read_within(console: &mut Console, origin: &Origin, memory: u64) -> Result<Vec<u8>, Exit> {
     let name = origin.name();
-    let bytes = origin.read(&mut console.host).map_err(|error| match error {
+    let bytes = origin.read_within(&mut console.host, memory).map_err(|error| match error {
         HostError::Failed(cause) => {
             console
                 .report(Stage::Environment, &Diagnostic::error("io", format!("cannot read {name}: {cause}")));
@@ -150,7 +163,7 @@ pub fn load(
     environment: Environment,
     shown: usize,
 ) -> Result<Program, Exit> {
-    let (name, bytes) = (origin.name(), read(console, origin)?);
+    let (name, bytes) = (origin.name(), read_within(console, origin, environment.loading_memory())?);
     let quick = bytes.len() <= QUICK_TO_READ;
     let verify = move || Program::load_for(environment, format, &name, bytes);
     let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };

@@ -1,5 +1,6 @@
 //! The `tercet` command.
 
+mod allocator;
 mod commands;
 mod console;
 mod editor;
@@ -12,6 +13,7 @@ mod http;
 mod octopus;
 mod options;
 mod origin;
+mod resident;
 mod save;
 mod session;
 #[cfg(feature = "shell")]
@@ -30,7 +32,7 @@ use exit::Exit;
 use options::Bus;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// A fast, sandboxed runtime for BUND, HEC and Octopus programs
 #[derive(Parser)]

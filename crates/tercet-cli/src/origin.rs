@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tercet::host::address::{after, without_credentials};
 use tercet::host::{System, wait};
-use tercet::{Diagnostic, Format, Host, HostError, MAX_PROGRAM_BYTES, Request};
+use tercet::{Diagnostic, Format, Host, HostError, Limit, MAX_PROGRAM_BYTES, Request};
 
 /// A place to read a program from.
 #[derive(Clone, Debug)]
@@ -70,6 +70,16 @@ impl Origin {
             let message = format!("the extension of {} does not say which machine it is for", self.name());
             Box::new(Diagnostic::error("usage", message).help(format!("add --format with one of: {names}")))
         })
+    }
+
+    /// The same as [`Origin::read`], but a file that is known to pass `memory` is left unread.
+    pub fn read_within(&self, host: &mut System, memory: u64) -> Result<Vec<u8>, HostError> {
+        if let Self::File(path) = self
+            && path.metadata().is_ok_and(|file| file.len() > memory && file.len() <= MAX_PROGRAM_BYTES)
+        {
+            return Err(Limit::Memory.into());
+        }
+        self.read(host)
     }
 
     /// The program's bytes. The host's interrupt cuts any wait for them short.

@@ -2,7 +2,7 @@
 
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::Limit;
@@ -15,11 +15,18 @@ pub struct Interrupt {
     pub deadline: Option<Instant>,
 }
 
+/// A further reason to end a run, which is asked wherever the deadline is.
+pub trait Watch: Send + std::fmt::Debug {
+    /// Fails if the run should end. It is called often, so it must be quick.
+    fn check(&mut self) -> Result<(), Limit>;
+}
+
 #[derive(Debug, Default)]
 struct Flag {
     raised: AtomicBool,
     /// Wakes whoever waits in the kernel. The first wait opens it.
     alarm: OnceLock<(PipeReader, PipeWriter)>,
+    watch: Mutex<Option<Box<dyn Watch>>>,
 }
 
 impl Interrupt {
@@ -48,8 +55,14 @@ impl Interrupt {
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Limit::Timeout)
         } else {
-            Ok(())
+            let mut watch = self.flag.watch.lock().unwrap_or_else(PoisonError::into_inner);
+            watch.as_mut().map_or(Ok(()), |watch| watch.check())
         }
+    }
+
+    /// Replaces or removes the watch, which clones share.
+    pub fn set_watch(&self, watch: Option<Box<dyn Watch>>) {
+        *self.flag.watch.lock().unwrap_or_else(PoisonError::into_inner) = watch;
     }
 
     /// A descriptor that turns readable if the run is cancelled after the next [`Interrupt::check`].

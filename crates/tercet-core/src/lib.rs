@@ -12,7 +12,7 @@ mod source;
 pub use diagnostic::{Diagnostic, Note, Severity};
 pub use host::{Host, HostError, Input, Reply, Request, Stream};
 pub use inspect::{Frame, Inspect, Position, Section};
-pub use interrupt::Interrupt;
+pub use interrupt::{Interrupt, Watch};
 pub use machine::{JitMode, Machine, Progress, Stop, Usage};
 pub use meter::{Fuel, Gauge, Limit, Limits, Meter};
 pub use render::{printable, spelled};

@@ -14,7 +14,7 @@ pub const MAX_PROGRAM_BYTES: u64 = 256 << 20;
 /// How deep brackets may nest in any text.
 pub const MAX_NESTING: usize = 1000;
 
-/// The most bytes that are scanned to find a column, so that many places in one long line stay cheap.
+/// The most bytes that are scanned to find a line and column, so that many places stay cheap.
 const BLOCK: usize = 1024;
 
 /// A range of bytes in a [`Source`].
@@ -25,16 +25,14 @@ pub type Span = Range<usize>;
 pub struct Source {
     name: String,
     text: String,
-    /// Where each line starts. Most programs never need it.
-    lines: OnceLock<Vec<usize>>,
-    /// How many characters start before each [`BLOCK`]. Only very long lines need it.
-    characters: OnceLock<Vec<usize>>,
+    /// Where each [`BLOCK`] starts. Most programs never need it.
+    cursors: OnceLock<Vec<Cursor>>,
 }
 
 impl Source {
     /// Text that is decoded already.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), lines: OnceLock::new(), characters: OnceLock::new() }
+        Self { name: name.into(), text: text.into(), cursors: OnceLock::new() }
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark.
@@ -72,41 +70,54 @@ impl Source {
         /// Bytes kept on each side of a place in a very long line.
         const REACH: usize = 200;
         let text = self.text();
-        let lines = self.lines.get_or_init(|| {
-            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect()
-        });
         let start = text.floor_char_boundary(span.start);
-        let line = lines.partition_point(|&line_start| line_start <= start);
-        let (line_start, line_end) = (lines[line - 1], lines.get(line).map_or(text.len(), |next| next - 1));
-        let from = text.floor_char_boundary(start.saturating_sub(REACH)).max(line_start);
-        let to = text.floor_char_boundary(start + REACH).min(line_end);
+        let Cursor { line, column } = self.cursor(start);
+        let (from, to) =
+            (text.floor_char_boundary(start.saturating_sub(REACH)), text.floor_char_boundary(start + REACH));
+        let from = text[from..start].rfind('\n').map_or(from, |end| from + end + 1);
+        let to = text[start..to].find('\n').map_or(to, |end| start + end);
         let excerpt = text[from..to].trim_end_matches('\r');
         let within = |at: usize| excerpt.floor_char_boundary(at.max(start) - from);
         Place {
             file: self.name.clone(),
-            line,
-            column: self.characters_in(line_start..start) + 1,
+            line: line + 1,
+            column: column + 1,
             excerpt: excerpt.to_owned(),
             marked: within(start)..within(span.end),
         }
     }
 
-    fn characters_in(&self, span: Span) -> usize {
+    fn cursor(&self, at: usize) -> Cursor {
         let bytes = self.text.as_bytes();
-        // Every byte but those of the form 10xxxxxx starts a character.
-        let count = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte >> 6 != 0b10).count();
-        if span.len() <= BLOCK {
-            return count(&bytes[span]);
-        }
-        let totals = self.characters.get_or_init(|| {
-            let running = bytes.chunks(BLOCK).scan(0, |total, block| {
-                *total += count(block);
-                Some(*total)
+        let cursors = || {
+            let running = bytes.chunks(BLOCK).scan(Cursor::default(), |cursor, block| {
+                *cursor = cursor.after(block);
+                Some(*cursor)
             });
-            std::iter::once(0).chain(running).collect()
-        });
-        let before = |at: usize| totals[at / BLOCK] + count(&bytes[at - at % BLOCK..at]);
-        before(span.end) - before(span.start)
+            std::iter::once(Cursor::default()).chain(running).collect()
+        };
+        let near = if at < BLOCK { Cursor::default() } else { self.cursors.get_or_init(cursors)[at / BLOCK] };
+        near.after(&bytes[at - at % BLOCK..at])
+    }
+}
+
+/// How many lines end before a point, and how many characters of its own line.
+#[derive(Clone, Copy, Debug, Default)]
+struct Cursor {
+    line: usize,
+    column: usize,
+}
+
+impl Cursor {
+    fn after(self, bytes: &[u8]) -> Self {
+        let (column, last_line) =
+            memchr::memrchr(b'\n', bytes).map_or((self.column, bytes), |end| (0, &bytes[end + 1..]));
+        // Every byte but those of the form 10xxxxxx starts a character. A narrow sum is the quickest.
+        let starts = |bytes: &[u8]| bytes.iter().map(|&byte| u8::from(byte >> 6 != 0b10)).sum::<u8>();
+        Self {
+            line: self.line + memchr::memchr_iter(b'\n', bytes).count(),
+            column: column + last_line.chunks(128).map(|bytes| usize::from(starts(bytes))).sum::<usize>(),
+        }
     }
 }
 

@@ -36,7 +36,7 @@ pub mod register;
 mod symbols;
 mod threaded;
 
-pub use asm::{Assembly, assemble};
+pub use asm::{Assembly, assemble, assemble_within};
 pub use cpu::Cpu;
 pub use disasm::disassemble;
 pub use executable::Executable;

@@ -27,7 +27,7 @@ mod report;
 mod sound;
 mod threaded;
 
-pub use asm::assemble;
+pub use asm::{assemble, assemble_within};
 pub use machine::{Octopus, Setup};
 pub use program::Program;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tercet_core::Source;
 pub use tercet_hec::{CallError, Guest, Hec, Sizes, register};
-use tercet_hec::{Executable, Layout, Origin, assemble};
+use tercet_hec::{Executable, Layout, Origin, assemble, assemble_within};
 #[cfg(feature = "jit")]
 use tercet_jit::hec::{CodeCache, Policy, Tier};
 
@@ -23,8 +23,12 @@ impl Program {
         Self::verify(name.into(), Executable::read(name, bytes).map_err(|error| vec![*error])?, environment)
     }
 
-    pub(crate) fn assemble(source: Source, environment: Environment) -> Result<Self, Vec<Diagnostic>> {
-        let executable = assemble(&source)?.executable;
+    pub(crate) fn assemble(
+        source: Source,
+        environment: Environment,
+        memory: u64,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let executable = assemble_within(&source, memory)?.executable;
         Self::verify(Arc::new(source).into(), executable, environment)
     }
 

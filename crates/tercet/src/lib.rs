@@ -30,8 +30,8 @@ pub use options::{Environment, Options};
 pub use program::Program;
 pub use tercet_core::{
     Diagnostic, Frame, Host, HostError, Inspect, Interrupt, JitMode, Limit, Limits, MAX_PROGRAM_BYTES,
-    Machine, Note, Place, Position, Reply, Request, Section, Severity, Source, Stop, Stream, Usage, host,
-    printable, spelled,
+    Machine, Note, Place, Position, Reply, Request, Section, Severity, Source, Stop, Stream, Usage, Watch,
+    host, printable, spelled,
 };
 pub use translate::{Assembled, AssemblyOptions, assemble, disassemble};
 pub use vm::{Engine, Observer, Outcome, Vm};

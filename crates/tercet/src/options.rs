@@ -24,6 +24,13 @@ pub struct Environment {
     pub memory: u64,
 }
 
+impl Environment {
+    /// The most that a program may take while it is read, with its text and the reader's scratch space.
+    pub fn loading_memory(&self) -> u64 {
+        self.memory.saturating_add(self.memory / 4 + (8 << 20))
+    }
+}
+
 impl Default for Environment {
     fn default() -> Self {
         Self { hec: Default::default(), memory: Limits::default().memory }

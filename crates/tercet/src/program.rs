@@ -27,13 +27,17 @@ impl Program {
         bytes: Vec<u8>,
     ) -> Result<Self, Vec<Diagnostic>> {
         let source = |bytes| tercet_core::Source::decode(name, bytes).map_err(|error| vec![*error]);
+        let Some(memory) = environment.loading_memory().checked_sub(bytes.len() as u64) else {
+            return Err(vec![crate::Limit::Memory.diagnostic()]);
+        };
+        let loader = tercet_bund::Loader { memory };
         match format {
-            Format::Bund => bund::Program::from_source(source(bytes)?).map(Self::Bund),
-            Format::Json => bund::Program::from_json(source(bytes)?).map(Self::Bund),
-            Format::Bundc => bund::Program::from_binary(name, bytes).map(Self::Bund),
+            Format::Bund => loader.source(source(bytes)?).map(Self::Bund),
+            Format::Json => loader.json(source(bytes)?).map(Self::Bund),
+            Format::Bundc => loader.binary(name, bytes).map(Self::Bund),
             Format::Run => hec::Program::read(name, &bytes, environment).map(Self::Hec),
-            Format::Asm => hec::Program::assemble(source(bytes)?, environment).map(Self::Hec),
-            Format::Oct => octopus::assemble(source(bytes)?).map(Self::Octopus),
+            Format::Asm => hec::Program::assemble(source(bytes)?, environment, memory).map(Self::Hec),
+            Format::Oct => octopus::assemble(source(bytes)?, memory).map(Self::Octopus),
             Format::Bin => octopus::read(name, &bytes).map(Self::Octopus),
         }
     }

@@ -41,8 +41,11 @@ use crate::vm::{MAX_FRAMES, Options, Run, State};
 /// More frames than one run of optimised code can add, so that it need not count them.
 const FRAME_ALLOWANCE: usize = (Context::MOST_CALLS + 2) * compile::MOST_FRAMES;
 
-/// The operations that a machine may compile before it throws all its optimised code away.
-const CACHE_OPS: usize = 100_000;
+/// The operations that a machine may compile before it throws all its optimised code away. Each takes some
+/// hundreds of bytes that are not counted, so a small cap on memory gets fewer.
+fn cache_ops(memory: u64) -> usize {
+    (memory >> 10).clamp(25_000, 100_000) as usize
+}
 
 /// What any unit costs to compile and to keep, as so many operations.
 const SETUP_OPS: usize = 40;
@@ -75,6 +78,7 @@ pub struct Tiers {
     /// The profiles whose gates have optimised code, and how much of that has been made.
     optimised: Vec<Weak<Profile>>,
     ops: usize,
+    most_ops: usize,
     /// Grows whenever a profile learns something.
     knowledge: u64,
     usage: Usage,
@@ -126,6 +130,7 @@ impl Tiers {
             shared,
             optimised,
             ops: 0,
+            most_ops: cache_ops(options.limits.memory),
             knowledge: 0,
             usage: Usage::default(),
             record,
@@ -265,7 +270,7 @@ impl Run<'_> {
     fn optimise(&mut self, profile: &Rc<Profile>, gate: &Gate, pc: Pc, blind: bool) -> Option<Rc<Optimised>> {
         // A compilation takes time that no fuel pays for.
         meter::poll().ok()?;
-        if self.tiers.ops > CACHE_OPS {
+        if self.tiers.ops > self.tiers.most_ops {
             self.discard_optimised_code();
         }
         let Some(compiled) = compile::compile(self, pc, &mut gate.locals.borrow_mut(), blind) else {
@@ -276,7 +281,8 @@ impl Run<'_> {
         self.tiers.ops += compiled.ops + SETUP_OPS;
         self.tiers.optimised.push(Rc::downgrade(profile));
         let units = self.tiers.compiler.as_ref().map(|_| &self.program.0.units);
-        let shared = units.map(|units| units.find(&compiled.unit, compiled.ops + SETUP_OPS));
+        let shared =
+            units.map(|units| units.find(&compiled.unit, compiled.ops + SETUP_OPS, self.tiers.most_ops));
         let (encoded, runs, fuel, misses) = Default::default();
         let code = Optimised {
             compiled,

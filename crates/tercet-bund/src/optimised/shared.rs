@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
-use super::CACHE_OPS;
 use super::ir::Unit;
 use super::native::Code;
 
@@ -47,13 +46,13 @@ impl Hasher for Transcript {
 
 impl Units {
     /// The entry for a unit of so many operations. A full table starts again; machines keep what they use.
-    pub fn find(&self, unit: &Unit, ops: usize) -> Arc<Shared> {
+    pub fn find(&self, unit: &Unit, ops: usize, most_ops: usize) -> Arc<Shared> {
         let mut form = Transcript(Vec::new());
         (&unit.functions, unit.margin).hash(&mut form);
         unit.exits.iter().for_each(|exit| (exit.registers(), exit.earliest()).hash(&mut form));
         let mut table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !table.by_form.contains_key(&form.0) {
-            if table.ops > CACHE_OPS {
+            if table.ops > most_ops {
                 *table = Table::default();
             }
             table.ops += ops;

@@ -10,7 +10,7 @@ use super::expand::{Exit, Label};
 use super::{Code, Flat, Instruction, Op, Slot, liveness};
 use crate::meter::{self, Metered};
 use crate::signal::{Result, abridged};
-use crate::term::{At, Complaints, Form, NOWHERE, Origin, Term, Terms, nested};
+use crate::term::{At, Complaints, Form, NOWHERE, Origin, Term, Terms, mentions, nested};
 use crate::value::{Binding, Constants, Lambda, List, Text, Value, View};
 use crate::words::{self, EntryId, glue};
 
@@ -401,6 +401,33 @@ impl<'a> Assembler<'a> {
 
 fn cost_of(units: usize) -> u16 {
     units.try_into().unwrap_or(u16::MAX)
+}
+
+/// Makes the Lambdas before control words blocks again, where a `break` in them needs that.
+///
+/// Only those that came from a text qualify, so the nesting of terms stays bounded.
+pub(super) fn restore_blocks(terms: &mut [Term]) -> Result {
+    for at in 0..terms.len() {
+        meter::tick(1)?;
+        let Some(first) = control_word(&terms[at]).and_then(|word| at.checked_sub(word.entry().blocks()))
+        else {
+            continue;
+        };
+        let written = terms[first..at].iter().map(|term| match &term.form {
+            Form::Value(value) => value
+                .get::<Lambda>()
+                .filter(|lambda| lambda.captures().is_empty() && lambda.code().origin.is_written())
+                .map(|lambda| lambda.code().terms.clone()),
+            _ => None,
+        });
+        let Some(blocks) = written.collect::<Option<Vec<_>>>() else { continue };
+        let mut names = HashSet::default();
+        blocks.iter().try_for_each(|block| mentions(block, &mut names))?;
+        if names.iter().any(|name| name.as_str() == "break") {
+            terms[first..].iter_mut().zip(blocks).for_each(|(term, block)| term.form = Form::Lambda(block));
+        }
+    }
+    Ok(())
 }
 
 /// The control word that a term spells.

@@ -15,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 pub use assemble::Assembler;
 pub use expand::Expansion;
 
+use self::assemble::restore_blocks;
 use crate::meter::{self, Held, Metered};
 use crate::optimised::Profile;
 use crate::signal::Result;
@@ -160,6 +161,7 @@ impl Code {
         values
             .iter()
             .try_for_each(|value| meter::work(1).and_then(|()| terms.push(Term::of_value(value))))?;
+        restore_blocks(&mut terms)?;
         Self::of_terms(seal(terms), Origin::default())
     }
 

@@ -10,11 +10,11 @@ pub use instructions::{Scaffolding, binding, instructions};
 pub use parse::parse;
 use tercet_core::Source;
 
-use crate::meter::{self, Held};
+use crate::meter::Held;
 use crate::plain::Assembler;
 use crate::signal::{Kind, Result};
 use crate::term::{Complaints, Origin, Terms};
-use crate::value::{Constants, Lambda};
+use crate::value::{Constants, Lambda, pieces};
 
 /// Where the first line ends. A lone CR counts, or one comment would silently swallow a file saved that way.
 fn line_end(text: &[u8]) -> usize {
@@ -48,8 +48,9 @@ pub fn at_run_time<T>(
         return Err(Kind::Value.fault("the text is larger than 256 MiB"));
     }
     let held = Held::new(text.len() + size_of::<Source>())?;
-    meter::work_on_text(text.len())?;
-    let origin = Origin::new(Source::new(name, text), held);
+    let mut copy = String::with_capacity(text.len());
+    pieces(text).try_for_each(|piece| piece.map(|piece| copy.push_str(piece)))?;
+    let origin = Origin::new(Source::new(name, copy), held);
     let mut complaints = Complaints::new(&origin);
     let read = reader(&origin, &mut Constants::owned(), &mut complaints)?;
     match complaints.verdict().err().and_then(|all| all.into_iter().next()) {

@@ -11,6 +11,9 @@ use crate::value::{Binding, Constants, Name, Text};
 
 const BRACKETS: [(char, char); 4] = [('{', '}'), ('[', ']'), ('(', ')'), (':', ';')];
 
+/// The longest name or number. Each is read in one go.
+const LONGEST_TOKEN: usize = 1 << 20;
+
 /// A bracket that is not closed yet, with the terms that came before it.
 struct Open {
     bracket: (char, char),
@@ -32,7 +35,7 @@ pub fn parse(origin: &Origin, constants: &mut Constants, complaints: &mut Compla
     let next = if text.starts_with("#!") { line_end(text.as_bytes()) } else { 0 };
     let mut parser =
         Parser { text, next, terms: Metered::default(), open: Vec::new(), constants, complaints };
-    while let Some(first) = parser.skip_blanks().filter(|_| !parser.complaints.is_full()) {
+    while let Some(first) = parser.skip_blanks()?.filter(|_| !parser.complaints.is_full()) {
         meter::work(1)?;
         let start = parser.next;
         if let Some((start, form)) = parser.term(first)?.map(|(opened, form)| (opened.unwrap_or(start), form))
@@ -52,18 +55,22 @@ impl<'a> Parser<'a> {
     }
 
     /// Passes white space and comments, and gives the character after them.
-    fn skip_blanks(&mut self) -> Option<char> {
-        let mut rest = self.rest().trim_start();
+    fn skip_blanks(&mut self) -> Result<Option<char>> {
+        let trimmed = |text: &'a str| {
+            meter::seek(text, |piece| piece.find(|next: char| !next.is_whitespace())).map(|at| &text[at..])
+        };
+        let mut rest = trimmed(self.rest())?;
         while rest.starts_with("//") {
-            rest = rest[line_end(rest.as_bytes())..].trim_start();
+            meter::tick(1)?;
+            rest = trimmed(&rest[line_end(rest.as_bytes())..])?;
         }
         self.next = self.text.len() - rest.len();
-        rest.chars().next()
+        Ok(rest.chars().next())
     }
 
-    /// Takes everything up to white space, a bracket or a comment.
+    /// Takes everything up to white space, a bracket or a comment, but little more than [`LONGEST_TOKEN`].
     fn token(&mut self) -> &'a str {
-        let rest = self.rest();
+        let rest = &self.rest()[..self.rest().ceil_char_boundary(LONGEST_TOKEN + 1)];
         let ends = |&(at, next): &(usize, char)| {
             next.is_whitespace()
                 || matches!(next, '{' | '}' | '[' | ']' | '(' | ')' | ';')
@@ -116,6 +123,10 @@ impl<'a> Parser<'a> {
             }
             _ => self.token(),
         };
+        if token.len() > LONGEST_TOKEN {
+            return self.abandon(start, "this name or number is longer than 1 MiB", "put text in quotes");
+        }
+        meter::tick(token.len() / 4)?;
         let Some(&bracket) = BRACKETS.iter().find(|&&(open, _)| token.len() == 1 && open == first) else {
             return Ok(self.word(start, token)?.map(|form| (None, form)));
         };
@@ -158,7 +169,7 @@ impl<'a> Parser<'a> {
 
     fn string(&mut self) -> Result<Option<Form>> {
         let start = self.next;
-        let Some(length) = token::string_length(self.rest()) else {
+        let Some(length) = token::string_length(self.rest())? else {
             return self.abandon(
                 start,
                 "this string is never closed",
@@ -193,9 +204,9 @@ impl<'a> Parser<'a> {
             },
             _ if is_name(token) => Form::Call(self.keep(token)?, Binding::Late),
             ":" if name == ">" || name == "=" => {
-                self.skip_blanks();
+                self.skip_blanks()?;
                 let local = self.token();
-                if !is_name(local) {
+                if !is_name(local) || local.len() > LONGEST_TOKEN {
                     return self.complain(
                         start,
                         format!("`{token}` needs the name of a local"),

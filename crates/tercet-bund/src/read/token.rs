@@ -2,6 +2,7 @@
 
 use unicode_general_category::get_general_category;
 
+use crate::meter;
 use crate::signal::Result;
 use crate::value::{Text, Value};
 
@@ -70,25 +71,27 @@ pub fn number(token: &str) -> std::result::Result<Value, Mistake> {
 }
 
 /// The length of the string literal that starts `text`, with its quotes; none if it is never closed.
-pub fn string_length(text: &str) -> Option<usize> {
+pub fn string_length(text: &str) -> Result<Option<usize>> {
     let (bytes, mut at) = (text.as_bytes(), 1);
     if bytes[0] == b'\'' {
-        return memchr::memchr(b'\'', &bytes[1..]).map(|end| end + 2);
+        return Ok(memchr::memchr(b'\'', &bytes[1..]).map(|end| end + 2));
     }
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at + 1);
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if bytes[at + found] == b'"' {
+            return Ok(Some(at + found + 1));
         }
-        at += 2;
+        meter::tick(1)?;
+        at += found + 2;
     }
+    Ok(None)
 }
 
 /// The text of a string literal, or the offset of a lone surrogate in it.
 pub fn string(literal: &str) -> Result<std::result::Result<Text, usize>> {
     let raw = literal.starts_with('\'');
     let (mut text, mut rest) = (Text::EMPTY, &literal[1..literal.len() - 1]);
-    while let Some(at) = rest.find(|next| next == '\r' || next == '\\' && !raw) {
+    while let Some(at) = memchr::memchr2(b'\r', if raw { b'\r' } else { b'\\' }, rest.as_bytes()) {
+        meter::tick(1)?;
         text.push_str(&rest[..at])?;
         rest = &rest[at..];
         let (character, length) = match rest.as_bytes() {

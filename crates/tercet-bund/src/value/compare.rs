@@ -19,6 +19,18 @@ fn order_mixed(integer: i64, float: f64) -> Option<Ordering> {
     Some(rounded.then_with(|| i128::from(integer).cmp(&(float as i128))))
 }
 
+/// The order of two texts that are paid for.
+#[inline]
+pub fn order_bytes(mut left: &[u8], mut right: &[u8]) -> Result<Ordering> {
+    /// Bytes compared between two looks at the interrupt.
+    const PIECE: usize = 4 << 20;
+    while left.len().min(right.len()) > PIECE && left[..PIECE] == right[..PIECE] {
+        meter::poll()?;
+        (left, right) = (&left[PIECE..], &right[PIECE..]);
+    }
+    Ok(left.cmp(right))
+}
+
 /// The order of two numbers, or of two Strings; nothing for other pairs.
 #[inline]
 fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>>> {
@@ -29,7 +41,7 @@ fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>
         (View::Float(left), View::Integer(right)) => order_mixed(right, left).map(Ordering::reverse),
         (View::Text(left), View::Text(right)) => {
             meter::work_on_text(left.len().min(right.len()))?;
-            Some(left.as_str().cmp(right))
+            Some(order_bytes(left.as_bytes(), right.as_bytes())?)
         }
         _ => return Ok(None),
     }))

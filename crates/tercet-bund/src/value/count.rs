@@ -55,6 +55,9 @@ impl Value {
         meter::local(&FREEING, |(level, aside)| unsafe { Self::free_within(tag, address, level, aside) });
     }
 
+    /// # Safety
+    ///
+    /// As for [`Value::free`], and the cells must be this thread's `FREEING`.
     #[inline]
     unsafe fn free_within(tag: Tag, address: u64, level: &Cell<u32>, aside: &Cell<u64>) {
         let depth = level.get();
@@ -77,6 +80,9 @@ impl Value {
         level.set(depth);
     }
 
+    /// # Safety
+    ///
+    /// As for [`Value::free`].
     #[inline]
     unsafe fn free_now(tag: Tag, address: u64) {
         // SAFETY: each tag is freed with the shape that claims it.

@@ -66,8 +66,8 @@ impl Lambda {
         }
         all.reserve(terms.len() + more.len())?;
         meter::work(terms.len() + more.len())?;
-        all.extend(terms.iter().cloned())?;
-        all.extend(more.iter().map(Term::of_value))?;
+        let mut added = terms.iter().cloned().chain(more.iter().map(Term::of_value));
+        added.try_for_each(|term| meter::tick(1).and_then(|()| all.push(term)))?;
         Self::new(Code::of_terms(seal(all), self.code().origin.clone())?, std::iter::empty())
     }
 

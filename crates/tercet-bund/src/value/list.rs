@@ -49,7 +49,7 @@ unsafe impl<T: Item> Shape for Of<T> {
     }
 }
 
-/// The block of every List that never had an item, whatever its tag.
+/// The block of every List that never had an item, whatever its tag. Its count of 0 keeps it from being written.
 static NO_ITEMS: Header<()> = Header { count: 0, len: 0, capacity: 0, extra: () };
 
 /// A List's items as they are stored.

@@ -13,6 +13,7 @@ mod text;
 use std::marker::PhantomData;
 
 pub use builder::Builder;
+pub use compare::order_bytes;
 pub use count::Constants;
 pub use lambda::{Binding, Json, Lambda, Name};
 pub use list::{Items, List};

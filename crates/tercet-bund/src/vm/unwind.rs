@@ -26,11 +26,11 @@ pub struct Isolation {
 }
 
 /// A caught error, as the program sees it.
-pub fn error_value(kind: &str, message: &str) -> Result<Value> {
+pub fn error_value(kind: &str, message: Text) -> Result<Value> {
     let mut error = Map::new(Role::Conditional)?;
     error.set_slot("type", Text::new("error")?)?;
     error.set_slot("kind", Text::new(kind)?)?;
-    error.set_slot("context", Text::new(message)?)?;
+    error.set_slot("context", message)?;
     Ok(error.into())
 }
 
@@ -136,7 +136,7 @@ impl State {
         frames.find_map(|(depth, frame)| Some((depth, frame.catcher().filter(|&catcher| wanted(catcher))?)))
     }
 
-    fn hand_over(&mut self, kind: &str, message: &str) -> Result {
+    fn hand_over(&mut self, kind: &str, message: Text) -> Result {
         self.push(error_value(kind, message)?)?;
         self.push(false)
     }
@@ -144,7 +144,7 @@ impl State {
     fn catch_fault(&mut self, fault: &Fault, depth: usize, catcher: Catcher) -> Result {
         let message = self.wording(fault);
         self.unwind(depth, catcher)?;
-        self.hand_over(fault.kind.name(), &message)
+        self.hand_over(fault.kind.name(), fault.context.clone().map_or_else(|| Text::new(&message), Ok)?)
     }
 
     fn catch_limit(&mut self, limit: Limit, owner: usize) -> Result {
@@ -153,7 +153,7 @@ impl State {
         {
             self.unwind(depth, catcher)?;
         }
-        self.hand_over(limit.name(), &limit.diagnostic().message)
+        self.hand_over(limit.name(), Text::new(&limit.diagnostic().message)?)
     }
 }
 

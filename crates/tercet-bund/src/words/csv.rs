@@ -81,22 +81,24 @@ impl<'a> Rows<'a> {
             && !self.rest.is_empty()
             && (after.is_empty() || after.starts_with(LINE_ENDS))
         {
-            self.rest = after.trim_start_matches(LINE_ENDS);
+            self.rest = &after[meter::seek(after, |piece| piece.find(|next| !LINE_ENDS.contains(&next)))?..];
+            meter::tick(1)?;
         }
         meter::work_on_text(self.offset() - start).map(|()| !self.rest.is_empty())
     }
 
     /// Refuses a table that has another separator than the default: in its first line, or in two under a title.
     fn check_separator(&self) -> Result {
-        /// The most lines that are looked at.
+        /// The most lines, and bytes, that are looked at.
         const LEADING: usize = 10;
+        const REACH: usize = 1 << 20;
         if self.table.slot("separator").is_some() || announcement(self.text).is_some() {
             return Ok(());
         }
         let has =
             |line: &str, wanted: char| line.split('"').step_by(2).any(|unquoted| unquoted.contains(wanted));
-        let lines: Vec<_> =
-            self.rest.split(LINE_ENDS).filter(|line| !line.is_empty()).take(LEADING).collect();
+        let start = &self.rest[..self.rest.floor_char_boundary(REACH)];
+        let lines: Vec<_> = start.split(LINE_ENDS).filter(|line| !line.is_empty()).take(LEADING).collect();
         for (index, line) in lines.iter().enumerate().take_while(|(_, line)| !has(line, ',')) {
             let goes_on = |other| index == 0 || lines.get(index + 1).is_some_and(|next| has(next, other));
             if let Some(found) =
@@ -113,7 +115,7 @@ impl<'a> Rows<'a> {
         let ends_cell = |next| next == self.separator || LINE_ENDS.contains(&next);
         let Some(mut rest) = self.unindented(self.rest).strip_prefix('"') else {
             let cell;
-            (cell, self.rest) = self.rest.split_at(self.rest.find(ends_cell).unwrap_or(self.rest.len()));
+            (cell, self.rest) = self.rest.split_at(meter::seek(self.rest, |piece| piece.find(ends_cell))?);
             return Text::new(cell);
         };
         let mut cell = Builder::new();

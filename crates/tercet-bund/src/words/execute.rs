@@ -4,7 +4,7 @@ use super::declare::Breaks::PassThrough;
 use super::declare::{Operand, routines, words};
 use super::table::part;
 use super::{Inline, conditionals, control, maps, objects};
-use crate::meter::{self, Held};
+use crate::meter;
 use crate::plain::Catcher;
 use crate::signal::{Cause, Kind, Result, wrong_type};
 use crate::value::{Binding, Key, Lambda, List, Map, Name, Role, Text, Value, View};
@@ -18,11 +18,9 @@ pub fn call(vm: &mut Run<'_>, name: &Name) -> Result {
     }
 }
 
-/// A fault with the program's own message, of which the fault takes a copy.
-fn fail(kind: Kind, message: &Text) -> Result {
-    let _copy = Held::new(message.len())?;
+fn fail(kind: Kind, message: Text) -> Result {
     meter::work_on_text(message.len())?;
-    Err(kind.fault(message.as_str()))
+    Err(kind.raised(message))
 }
 
 words! {
@@ -66,14 +64,14 @@ words! {
     ["raise"] "x --"
     example "{ :oops raise } try swap :context get" => "false oops";
     fn raise(value: Value) -> Result {
-        fail(Kind::Raise, &value.printed()?)
+        fail(Kind::Raise, value.printed()?)
     }
 
     /// Faults with the kind `assert` and the message s, unless b is true.
     ["assert"] "b s --"
     example "true :fine assert { false :broken assert } try swap :context get" => "false broken";
     fn assert(holds: bool, message: Text) -> Result {
-        if holds { Ok(()) } else { fail(Kind::Assert, &message) }
+        if holds { Ok(()) } else { fail(Kind::Assert, message) }
     }
 
     /// What `try` returns to after a fault.

@@ -7,7 +7,7 @@ use super::declare::words;
 use super::strings::{offset, trimmed};
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result};
-use crate::value::{Builder, List, Text, Value, characters, pieces};
+use crate::value::{Builder, List, Text, Value, characters, order_bytes, pieces};
 
 /// Bytes searched between two looks at the meter.
 const WINDOW: usize = 1 << 16;
@@ -17,6 +17,36 @@ enum Needle<'a> {
     /// Spares the setting up that a longer one needs.
     Byte(u8),
     Bytes(&'a Finder<'a>),
+    /// Longer than a window. Setting up a `Finder` for it could not be interrupted.
+    Long(&'a [u8]),
+}
+
+/// Where `needle` first occurs, by Karp and Rabin's rolling hash. Its base is random, so no text can slow it.
+fn find_long(needle: &[u8], text: &[u8]) -> Result<Option<usize>> {
+    const PRIME: u64 = (1 << 61) - 1;
+    let times_plus = |left: u64, right: u64, more: u64| {
+        let wide = u128::from(left) * u128::from(right) + u128::from(more);
+        let folded = (wide as u64 & PRIME) + (wide >> 61) as u64;
+        folded.min(folded.wrapping_sub(PRIME))
+    };
+    let Some(last) = text.len().checked_sub(needle.len()) else { return Ok(None) };
+    let (base, mut wanted, mut hash, mut leaving) = (fastrand::u64(256..PRIME), 0, 0, PRIME - 1);
+    for (&of_needle, &of_text) in needle.iter().zip(text) {
+        meter::tick(1)?;
+        (wanted, hash) = (times_plus(wanted, base, of_needle.into()), times_plus(hash, base, of_text.into()));
+        leaving = times_plus(leaving, base, 0);
+    }
+    for start in 0..=last {
+        if hash == wanted && order_bytes(needle, &text[start..][..needle.len()])?.is_eq() {
+            return meter::work_on_text(start % WINDOW + needle.len()).map(|()| Some(start));
+        }
+        if (start + 1) % WINDOW == 0 {
+            meter::work_on_text(WINDOW)?;
+        }
+        let entering = text.get(start + needle.len()).map_or(0, |&byte| byte.into());
+        hash = times_plus(hash, base, times_plus(leaving, text[start].into(), entering));
+    }
+    meter::work_on_text(last % WINDOW + needle.len()).map(|()| None)
 }
 
 impl Needle<'_> {
@@ -27,6 +57,7 @@ impl Needle<'_> {
         let finder;
         search(match part.as_bytes() {
             &[byte] => Needle::Byte(byte),
+            bytes if bytes.len() > WINDOW => Needle::Long(bytes),
             bytes => {
                 finder = Finder::new(bytes);
                 Needle::Bytes(&finder)
@@ -40,20 +71,26 @@ impl Needle<'_> {
         let len = match self {
             Self::Byte(_) => 1,
             Self::Bytes(finder) => finder.needle().len(),
+            Self::Long(needle) => {
+                return Ok(
+                    find_long(needle, text.as_bytes())?.map(|at| (&text[..at], &text[at + needle.len()..]))
+                );
+            }
         };
-        let (mut start, step) = (0, WINDOW.max(len));
+        let mut start = 0;
         loop {
-            let end = text.len().min(start + step + len);
+            let end = text.len().min(start + WINDOW + len);
             let window = &text.as_bytes()[start..end];
             let found = match self {
                 Self::Byte(byte) => memchr::memchr(*byte, window),
                 Self::Bytes(finder) => finder.find(window),
+                Self::Long(_) => unreachable!("it was searched for above"),
             };
             meter::work_on_text(found.map_or(window.len(), |at| at + len))?;
             match found {
                 Some(at) => return Ok(Some((&text[..start + at], &text[start + at + len..]))),
                 None if end == text.len() => return Ok(None),
-                None => start += step,
+                None => start += WINDOW,
             }
         }
     }

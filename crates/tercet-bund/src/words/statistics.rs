@@ -49,10 +49,23 @@ fn at_least(least: usize, numbers: &[f64]) -> Result<f64> {
     Ok(numbers.len() as f64)
 }
 
+/// Numbers handled between two looks at the interrupt.
+const PIECE: usize = 1 << 20;
+
+fn fold(numbers: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> Result<f64> {
+    numbers.chunks(PIECE).try_fold(start, |so_far, piece| {
+        meter::tick(piece.len()).map(|()| piece.iter().copied().fold(so_far, &step))
+    })
+}
+
+fn sum(numbers: &[f64], term: impl Fn(f64) -> f64) -> Result<f64> {
+    fold(numbers, -0.0, |sum, number| sum + term(number))
+}
+
 fn all_positive(numbers: &[f64]) -> Result {
-    match numbers.iter().find(|&&number| number <= 0.0) {
-        Some(number) => Err(Kind::Value.fault(format!("needs numbers above zero, but got {number}"))),
-        None => Ok(()),
+    match fold(numbers, 1.0, |first, number| if first <= 0.0 { first } else { number })? {
+        number @ ..=0.0 => Err(Kind::Value.fault(format!("needs numbers above zero, but got {number}"))),
+        _ => Ok(()),
     }
 }
 
@@ -63,8 +76,8 @@ fn how_many(numbers: &mut [f64]) -> Result<i64> {
 fn extreme(numbers: &[f64], pick: fn(f64, f64) -> f64) -> Result<f64> {
     at_least(1, numbers)?;
     let pick =
-        |best: f64, &next: &f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
-    Ok(numbers.iter().fold(numbers[0], pick))
+        |best: f64, next: f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
+    fold(numbers, numbers[0], pick)
 }
 
 fn least(numbers: &mut [f64]) -> Result<f64> {
@@ -76,9 +89,9 @@ fn greatest(numbers: &mut [f64]) -> Result<f64> {
 }
 
 fn arithmetic(numbers: &mut [f64]) -> Result<f64> {
-    let (count, sum) = (at_least(1, numbers)?, numbers.iter().sum::<f64>());
+    let (count, total) = (at_least(1, numbers)?, sum(numbers, |number| number)?);
     // A mean may fit where the sum does not.
-    Ok(if sum.is_finite() { sum / count } else { numbers.iter().map(|number| number / count).sum() })
+    if total.is_finite() { Ok(total / count) } else { sum(numbers, |number| number / count) }
 }
 
 fn geometric(numbers: &mut [f64]) -> Result<f64> {
@@ -89,7 +102,7 @@ fn geometric(numbers: &mut [f64]) -> Result<f64> {
 
 fn harmonic(numbers: &mut [f64]) -> Result<f64> {
     all_positive(numbers)?;
-    Ok(at_least(1, numbers)? / numbers.iter().map(|number| number.recip()).sum::<f64>())
+    Ok(at_least(1, numbers)? / sum(numbers, f64::recip)?)
 }
 
 fn middle(numbers: &mut [f64]) -> Result<f64> {
@@ -97,13 +110,46 @@ fn middle(numbers: &mut [f64]) -> Result<f64> {
         return Ok(f64::NAN);
     }
     let count = numbers.len();
-    let (below, &mut upper, _) = numbers.select_nth_unstable_by(count / 2, f64::total_cmp);
-    Ok(if count % 2 == 1 { upper } else { greatest(below)?.midpoint(upper) })
+    select(numbers, count / 2)?;
+    let upper = numbers[count / 2];
+    Ok(if count % 2 == 1 { upper } else { greatest(&mut numbers[..count / 2])?.midpoint(upper) })
+}
+
+/// Puts at `rank` the number that a sort would, with none greater before it.
+fn select(mut numbers: &mut [f64], mut rank: usize) -> Result {
+    // The library's selection cannot be interrupted, so it gets only the last piece.
+    while numbers.len() > PIECE {
+        let pivot = numbers[fastrand::usize(..numbers.len())];
+        let less = to_front(numbers, |number| number.total_cmp(&pivot).is_lt())?;
+        if rank < less {
+            numbers = &mut numbers[..less];
+            continue;
+        }
+        let passed = less + to_front(&mut numbers[less..], |number| number.total_cmp(&pivot).is_eq())?;
+        let Some(further) = rank.checked_sub(passed) else { return Ok(()) };
+        (numbers, rank) = (&mut numbers[passed..], further);
+    }
+    numbers.select_nth_unstable_by(rank, f64::total_cmp);
+    Ok(())
+}
+
+/// Moves the wanted numbers before the others, and counts them.
+fn to_front(numbers: &mut [f64], wanted: impl Fn(f64) -> bool) -> Result<usize> {
+    let mut count = 0;
+    for index in 0..numbers.len() {
+        if index % PIECE == 0 {
+            meter::poll()?;
+        }
+        let is_wanted = wanted(numbers[index]);
+        numbers.swap(count, index);
+        count += usize::from(is_wanted);
+    }
+    Ok(count)
 }
 
 fn deviation(numbers: &mut [f64]) -> Result<f64> {
     let (count, mean) = (at_least(2, numbers)?, arithmetic(numbers)?);
-    Ok((numbers.iter().map(|number| (number - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+    Ok((sum(numbers, |number| (number - mean).powi(2))? / (count - 1.0)).sqrt())
 }
 
 /// A number to 15 significant digits, which hides the error of a binary step such as 0.1.

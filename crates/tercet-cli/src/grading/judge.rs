@@ -101,12 +101,13 @@ impl Judge<'_> {
 
     fn load(&self, case: &Case, host: &mut System) -> Judged<Program> {
         let format = case.format.clone().map_err(|cause| unreadable(&case.program, cause))?;
-        let bytes = Origin::File(case.program.clone()).read(host).map_err(|error| match error {
+        let environment = Environment { hec: self.sizes, memory: self.execution.memory };
+        let bytes = Origin::File(case.program.clone()).read_within(host, environment.loading_memory());
+        let bytes = bytes.map_err(|error| match error {
             HostError::Failed(cause) => unreadable(&case.program, cause),
             error => diagnostic(error),
         })?;
-        let (environment, name) =
-            (Environment { hec: self.sizes, memory: self.execution.memory }, name(&case.program));
+        let name = name(&case.program);
         let verified =
             wait::on_thread(host.interrupt(), move || Program::load_for(environment, format, &name, bytes));
         verified.map_err(diagnostic)?.map_err(|errors| errors.into_iter().next().unwrap_or_default().into())

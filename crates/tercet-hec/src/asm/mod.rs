@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use tercet_core::{Diagnostic, Source, Span};
+use tercet_core::{Diagnostic, Limit, Source, Span};
 
 use self::operand::Immediate;
 use self::token::Token;
@@ -26,14 +26,24 @@ pub struct Assembly {
 
 /// Assembles `source`, or gives every error in it, in the order of their lines.
 pub fn assemble(source: &Source) -> Result<Assembly, Vec<Diagnostic>> {
+    assemble_within(source, u64::MAX)
+}
+
+/// The same as [`assemble`], unless the work takes more than so many bytes.
+pub fn assemble_within(source: &Source, memory: u64) -> Result<Assembly, Vec<Diagnostic>> {
     let text = without_returns(source.text());
     let mut assembler = Assembler::default();
     for_each_statement(&text, |line, tokens| {
         assembler.line = line;
-        if let Err(error) = assembler.statement(tokens[0], &tokens[1..]) {
+        if assembler.bytes() <= memory
+            && let Err(error) = assembler.statement(tokens[0], &tokens[1..])
+        {
             assembler.report(error);
         }
     });
+    if assembler.bytes() > memory {
+        return Err(vec![Limit::Memory.diagnostic()]);
+    }
     assembler.resolve();
     let Assembler { bytecode, symbols, mut errors, .. } = assembler;
     // With its line ends dropped, such a file is one wrong statement or one comment.
@@ -137,6 +147,12 @@ struct Assembler<'a> {
 }
 
 impl<'a> Assembler<'a> {
+    /// About the memory that it holds.
+    fn bytes(&self) -> u64 {
+        let symbols = self.declared.len() * 3 * size_of::<Symbol>() + self.symbols.strings.len();
+        (self.bytecode.len() + size_of_val(&*self.uses) + symbols) as u64
+    }
+
     /// Keeps one error more than is listed, which tells that the list was cut.
     fn report(&mut self, error: Error) {
         if self.errors.len() <= MOST_FAULTS {

@@ -7,18 +7,18 @@
 //! └─────────────┴─────────┴──────────┴─────────────────────────────────────────┘
 //! ```
 
-use std::fmt::Write;
+use tercet_core::{HostError, Request, Stream};
 
-use tercet_core::Stream;
-use tercet_core::host::print;
-
-use super::{Call, R2, R3, Trap, charge, outcome};
+use super::{Call, R2, R3, Trap, charge, gathered, print_pieces};
 use crate::Memory;
 use crate::fault::Fault;
 
 const NEXT: u64 = 8;
 const STATE: u64 = 16;
 const HEADER: u64 = 17;
+
+/// A step along the chain takes as long as copying this many bytes.
+const STEP: u64 = 64;
 
 /// A block is split if this much of its payload would be left over.
 const WORTH_SPLITTING: u64 = HEADER + 8;
@@ -90,8 +90,8 @@ impl Call<'_> {
     /// The first block that is `wanted`, and pays for the walk there.
     #[inline(always)]
     fn find(&mut self, mut wanted: impl FnMut(Block, &Memory) -> bool) -> Result<Option<Block>, Trap> {
-        /// As long as copying this many bytes takes.
-        const STEP: u64 = 64;
+        /// After so many the host is asked for something, which lets it end a run whose time is up.
+        const LONG_WALK: u64 = 1 << 20;
         let (mut address, mut steps, mut found) = (self.first_block().unwrap_or(0), 0, None);
         while address != 0 {
             let block = Block::read(&self.cpu.memory, address)?;
@@ -100,6 +100,11 @@ impl Call<'_> {
                 break;
             }
             (address, steps) = (block.next, steps + 1);
+            if steps % LONG_WALK == 0
+                && let Err(HostError::Limit(limit)) = self.host.call(Request::Flush(Stream::Output))
+            {
+                return Err(limit.into());
+            }
         }
         charge(self.meter, steps * STEP)?;
         Ok(found)
@@ -141,11 +146,13 @@ impl Call<'_> {
             false
         })?;
         self.meter.fuel.charge(lines)?;
-        let mut text = String::from("--HEAP--\n");
-        self.find(|Block { address, previous, next, is_free }, _| {
-            writeln!(text, "[{previous},{address},{next},{}]", if is_free { "FREE" } else { "RESERVED" })
-                .is_err()
-        })?;
-        outcome(print(self.host, &mut self.meter.output, Stream::Output, text.as_bytes())).map(drop)
+        charge(self.meter, lines * STEP)?;
+        let read = |address| Block::read(&self.cpu.memory, address).ok().filter(|_| address != 0);
+        let blocks = std::iter::successors(self.first_block().and_then(read), |block| read(block.next));
+        let lines = blocks.map(|Block { address, previous, next, is_free }| {
+            format!("[{previous},{address},{next},{}]\n", if is_free { "FREE" } else { "RESERVED" })
+        });
+        let pieces = gathered(std::iter::once("--HEAP--\n".to_owned()).chain(lines));
+        print_pieces(self.host, self.meter, &mut self.devices.pieces_printed, pieces).map(drop)
     }
 }

@@ -18,8 +18,8 @@ mod time;
 
 use std::ffi::OsString;
 
-use tercet_core::host::Power;
-use tercet_core::{Host, HostError, Input, Limit, Meter, Reply, Request};
+use tercet_core::host::{Power, print};
+use tercet_core::{Host, HostError, Input, Limit, Meter, Reply, Request, Stream};
 
 use self::embedder::Functions;
 pub use self::embedder::{CallError, Guest};
@@ -79,6 +79,8 @@ pub(crate) struct Devices {
     pub functions: Functions,
     arguments: Option<Vec<String>>,
     heap_is_ready: bool,
+    /// How many pieces of a long text went out before the host put the next one off.
+    pieces_printed: usize,
     /// The host's time at the first instruction, and the latest that it has told since.
     clock: Option<(i64, i64)>,
 }
@@ -195,6 +197,32 @@ impl Call<'_> {
 #[inline]
 fn charge(meter: &mut Meter, bytes: u64) -> Result<(), Limit> {
     meter.fuel.charge(bytes / BYTES_PER_FUEL)
+}
+
+/// Prints a long text, of which only one piece exists at a time. A repeated call skips what was `printed`.
+fn print_pieces(
+    host: &mut dyn Host,
+    meter: &mut Meter,
+    printed: &mut usize,
+    pieces: impl Iterator<Item = String>,
+) -> Result<Option<()>, Trap> {
+    let mut rest = pieces.skip(*printed);
+    let sent = rest.try_for_each(|piece| {
+        print(host, &mut meter.output, Stream::Output, piece.as_bytes()).map(|()| *printed += 1)
+    });
+    if sent != Err(HostError::Pending) {
+        *printed = 0;
+    }
+    outcome(sent)
+}
+
+/// Gathers the parts of a text into pieces for [`print_pieces`].
+fn gathered<T>(parts: impl Iterator<Item = T>) -> impl Iterator<Item = String>
+where
+    String: FromIterator<T>,
+{
+    let mut parts = parts.peekable();
+    std::iter::from_fn(move || parts.peek().is_some().then(|| parts.by_ref().take(1 << 14).collect()))
 }
 
 /// A failure of the host is a result for the guest; its other errors end the instruction.

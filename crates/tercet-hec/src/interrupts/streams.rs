@@ -4,7 +4,7 @@ use tercet_core::host::print;
 use tercet_core::{HostError, Request, Stream};
 
 use super::numerals::{self, is_space};
-use super::{Call, D1, R2, R3, R4, R5, R6, Trap, c_status, charge, outcome};
+use super::{Call, D1, R2, R3, R4, R5, R6, Trap, c_status, charge, gathered, outcome, print_pieces};
 
 impl Call<'_> {
     #[inline]
@@ -33,8 +33,9 @@ impl Call<'_> {
                 let units = self.cpu.memory.wide_string(value)?;
                 charge(self.meter, 2 * units.len() as u64)?;
                 let characters = char::decode_utf16(units.iter().map(|&unit| u16::from_le_bytes(unit)));
-                let text: String = characters.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
-                self.print(text.as_bytes(), units.len())?;
+                let pieces = gathered(characters.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)));
+                let printed = print_pieces(self.host, self.meter, &mut self.devices.pieces_printed, pieces)?;
+                self.give(R3, R4, printed.map(|()| units.len() as u64));
             }
             20 => {
                 let mut buffer = itoa::Buffer::new();

@@ -7,7 +7,7 @@ mod token;
 
 use std::ops::Range;
 
-use tercet_core::{Diagnostic, Note, Source, Span};
+use tercet_core::{Diagnostic, Limit, Note, Source, Span};
 
 use crate::{Program, SIZE};
 use encode::Argument;
@@ -15,22 +15,40 @@ use expression::Expression;
 use names::{Meaning, Names};
 use token::{Kind, Token};
 
+/// After so many errors, a text is probably of another kind.
+const MOST_ERRORS: usize = 1000;
+
+/// About the most bytes that a token takes, with the name, expression or error that comes of it.
+const TOKEN_BYTES: u64 = 256;
+
 /// The program for `source`, or every error in it.
 pub fn assemble(source: Source) -> Result<Program, Vec<Diagnostic>> {
-    let mut assembler = Assembler::default();
+    assemble_within(source, u64::MAX)
+}
+
+/// The same as [`assemble`], unless the work takes more than so many bytes.
+pub fn assemble_within(source: Source, memory: u64) -> Result<Program, Vec<Diagnostic>> {
+    let tokens_left = usize::try_from(memory / TOKEN_BYTES).unwrap_or(usize::MAX);
+    let mut assembler = Assembler { tokens_left, ..Assembler::default() };
     let mut offset = 0;
     for line in source.text().split_inclusive('\n') {
         assembler.line(line.trim_end(), offset);
         offset += line.len();
+        if assembler.tokens_left == 0 {
+            return Err(vec![Limit::Memory.diagnostic()]);
+        } else if assembler.errors.len() >= MOST_ERRORS {
+            break;
+        }
     }
-    let image = assembler.image();
+    // The names in lines that were left unread would seem to be missing.
+    let image = if offset == source.text().len() { assembler.image() } else { Vec::new() };
     let Assembler { mut errors, statements, .. } = assembler;
     if errors.is_empty() {
         return Ok(Program { image, source: Some(source), statements });
     }
     errors.sort_by_key(|error| error.span.start);
     errors.dedup_by_key(|error| (error.span.start, error.kind));
-    Err(errors.into_iter().map(|error| error.diagnostic(&source)).collect())
+    Err(errors.into_iter().take(MOST_ERRORS).map(|error| error.diagnostic(&source)).collect())
 }
 
 struct Error {
@@ -70,6 +88,7 @@ struct Assembler<'a> {
     statements: Vec<(Range<usize>, Span)>,
     names: Names<'a>,
     errors: Vec<Error>,
+    tokens_left: usize,
 }
 
 impl<'a> Assembler<'a> {
@@ -81,7 +100,11 @@ impl<'a> Assembler<'a> {
             return self.errors.push(Error::new("syntax", at..at, message, help));
         }
         let mut tokens = Vec::new();
-        let scanned = token::scan(line, offset, &mut tokens);
+        let scanned = token::scan(line, offset, &mut tokens, self.tokens_left);
+        self.tokens_left -= tokens.len();
+        if self.tokens_left == 0 {
+            return;
+        }
         // Names are defined even in a bad line, so that their uses are not reported too.
         let mut rest = &tokens[..];
         while let [name, Token { kind: Kind::Sign(":"), .. }, later @ ..] = rest {

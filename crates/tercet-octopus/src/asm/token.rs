@@ -27,10 +27,17 @@ pub(super) fn span(tokens: &[Token<'_>]) -> Option<Span> {
     Some(tokens.first()?.span.start..tokens.last()?.span.end)
 }
 
-/// Adds the tokens of `line`, which starts at `offset`, up to its comment or its first error.
-pub(super) fn scan<'a>(line: &'a str, offset: usize, tokens: &mut Vec<Token<'a>>) -> Result<(), Error> {
+/// Adds the tokens of `line`, which starts at `offset`, up to its comment, its first error or the `most`.
+pub(super) fn scan<'a>(
+    line: &'a str,
+    offset: usize,
+    tokens: &mut Vec<Token<'a>>,
+    most: usize,
+) -> Result<(), Error> {
     let mut rest = line.trim_start();
-    while let Some(first) = rest.chars().next().filter(|first| !matches!(first, ';' | '#')) {
+    while let Some(first) = rest.chars().next().filter(|first| !matches!(first, ';' | '#'))
+        && tokens.len() < most
+    {
         let start = offset + line.len() - rest.len();
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         let (kind, length) = if matches!(first, '"' | '\'') {

@@ -128,7 +128,7 @@ pub fn compile(vm: &mut Run<'_>, start: Pc, seen: &mut Vec<(Slot, Tags)>, blind:
     seen.clone_from(&locals);
     let mut guesses = Guesses { known: vec![root], ..Guesses::default() };
     let pass = |_| nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind).pass(start, end, &locals));
-    let (unit, weight) = (0..MOST_PASSES).find_map(pass)?;
+    let (unit, weight) = (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok()).find_map(pass)?;
     // Paths that were under way when the limit was reached have added to it.
     if weight > 2 * MOST_WEIGHT {
         return None;
