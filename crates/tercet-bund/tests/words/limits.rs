@@ -2,7 +2,7 @@ use tercet_bund::{Options, Vm};
 use tercet_core::host::Capture;
 use tercet_core::{Interrupt, Limits, Machine, Progress, Usage};
 
-use crate::{finish, load, observe};
+use crate::{check, finish, load, observe};
 
 /// Words that walk a String or List of 2 million, after what makes their operands.
 const LONG_WORDS: &[(&str, &str)] = &[
@@ -28,6 +28,14 @@ const LONG_WORDS: &[(&str, &str)] = &[
     (":b :c :ab 1000000 *", "string.replace"),
     ("'*a?c*' :ab 1000000 *", "string.wildcard"),
     (":a :ab 1000000 *", "string.distance"),
+    (":ab 100000 * :c + :ab 1000000 *", "string.find"),
+    ("0 2000000 range", "stat.median"),
+    ("'[cd]' :ab 1000000 *", "string.regex"),
+    (r"'\b[cd]' :éb 1000000 *", "string.regex"),
+    ("'(a|b)*' :ab 1000000 *", "string.regex.captures"),
+    // Each search reads to the end before it settles for one letter.
+    ("'.*[^A-Z]|[A-Z]' :A 5000 *", "string.regex.matches"),
+    ("' ' 2000000 *", "bund.eval"),
     ("999999 1 :é 1000000 *", "string.slice"),
 ];
 
@@ -160,4 +168,30 @@ fn a_long_name_costs_fuel_at_each_lookup() {
         let options = Options { limits, ..Default::default() };
         assert_eq!(observe(&format!(":a 100000 * {setup}"), b"", options), "<fuel>", "{setup}");
     }
+}
+
+#[test]
+fn words_that_work_in_pieces_give_the_same_results() {
+    check(&[
+        (":ab 40000 * :c + :> part part part :ab 99999 * + :x + string.find print", "200000"),
+        (":ab 40000 * :c + :> part part part :é + part + string.split json.dump print", r#"["","é",""]"#),
+        (":ab 40000 * :c + :ab 99999 * string.contains print", "false"),
+        (":a 9000000 * :> a :b a + :c a + > print :b a + :b a + == print", "truetrue"),
+        ("0 2200000 range reverse stat.median print", "1099999.5"),
+        ("0 1100001 range { 3 swap % } map stat.median print", "1.0"),
+        (r#"'1' "\n" 3000000 * + bund.eval print"#, "1"),
+        ("{ :x 100000 * raise } try drop :context get len print", "100000"),
+        (":a 1048577 * compile", "<syntax>"),
+        (r"'\pL' 501 * :a string.regex", "<value>"),
+        (r"'[\s\S]' 13 * '(?i)' + :a string.regex", "<value>"),
+    ]);
+}
+
+#[test]
+fn compiled_text_keeps_its_loops() {
+    check(&[
+        ("'9 { dup print 2 == { break } if } times' compile lambda! !", "012"),
+        ("'{ true } { 1 print break } while.do' compile lambda! !", "1"),
+        ("'true { break } if' compile", "<syntax>"),
+    ]);
 }

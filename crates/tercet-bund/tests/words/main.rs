@@ -10,6 +10,7 @@ mod manual;
 mod messages;
 mod models;
 mod objects;
+mod sweeps;
 
 use tercet_bund::{Options, Program, Vm};
 use tercet_core::host::Capture;

@@ -9,6 +9,8 @@ mod hec;
 mod octopus;
 mod repl;
 mod reports;
+#[cfg(target_os = "linux")]
+mod sandbox;
 #[cfg(feature = "shell")]
 mod shell;
 #[cfg(unix)]
