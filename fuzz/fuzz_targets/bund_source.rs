@@ -1,0 +1,15 @@
+//! BUND source text.
+
+#![no_main]
+
+use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+use tercet_bund::bundc::Dialect;
+use tercet_fuzz::{bund, mutate};
+
+fuzz_target!(|bytes: &[u8]| {
+    bund::text(bytes, Dialect::Source);
+});
+
+fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    mutate::splice(data, size, most, seed, &[b" \n"], bund::donor)
+});

@@ -1,0 +1,14 @@
+//! HEC programs in every tier.
+
+#![no_main]
+
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
+use tercet_fuzz::{hec, keep_if_native, mutate};
+
+fuzz_target!(|bytes: &[u8]| -> Corpus { keep_if_native(hec::compare_tiers(bytes)) });
+
+fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
+    mutate::splice(data, size, most, seed, &[b"\n", b"\n", b" ,\n"], |rng| {
+        hec::generate::program(rng.u64(..))
+    })
+});
