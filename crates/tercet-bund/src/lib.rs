@@ -7,6 +7,7 @@
 
 pub mod bundc;
 mod check;
+pub mod embed;
 mod meter;
 mod optimised;
 mod plain;

@@ -50,6 +50,31 @@ impl Installed {
     }
 }
 
+/// Lends a machine's meter and interrupt to the thread, and takes them back when dropped, also in a panic.
+pub struct Lent<'a>(&'a mut Meter, &'a mut Option<Interrupt>);
+
+impl<'a> Lent<'a> {
+    #[inline]
+    pub fn new(meter: &'a mut Meter, interrupt: &'a mut Option<Interrupt>) -> Self {
+        let mut lent = Self(meter, interrupt);
+        lent.exchange();
+        lent
+    }
+
+    #[inline]
+    fn exchange(&mut self) {
+        with(|current| std::mem::swap(current, self.0));
+        INTERRUPT.with_borrow_mut(|current| std::mem::swap(current, self.1));
+    }
+}
+
+impl Drop for Lent<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.exchange();
+    }
+}
+
 impl Drop for Installed {
     fn drop(&mut self) {
         set(self.0);

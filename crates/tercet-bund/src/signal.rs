@@ -24,7 +24,7 @@ pub enum Cause {
     Call(EntryId),
     /// A definition changed that optimised code relies on. That code may point into the earlier
     /// definitions, so they live on here until it has exited.
-    Redefined(#[expect(dead_code, reason = "only kept alive")] Value),
+    Redefined(Value),
 }
 
 impl From<Cause> for Signal {
@@ -59,6 +59,15 @@ impl Signal {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         if let Cause::Fault(fault) = &mut *self.0 {
             fault.help = Some(help.into());
+        }
+        self
+    }
+
+    /// Starts a fault's message with what it is about.
+    #[must_use]
+    pub fn about(mut self, subject: &str) -> Self {
+        if let Cause::Fault(fault) = &mut *self.0 {
+            fault.message = format!("{subject}: {}", fault.message);
         }
         self
     }
@@ -101,6 +110,8 @@ pub enum Kind {
     Io,
     Assert,
     Raise,
+    /// The error of an embedder's word.
+    Host,
 }
 
 impl Kind {
@@ -144,6 +155,7 @@ impl Kind {
             Self::Io => "io",
             Self::Assert => "assert",
             Self::Raise => "raise",
+            Self::Host => "host",
         }
     }
 }

@@ -168,7 +168,7 @@ pub fn load(
     let verify = move || Program::load_for(environment, format, &name, bytes);
     let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };
     let verified = verified.map_err(|error| console.stop(Stage::Verification, &error.into()))?;
-    let program = verified.map_err(|errors| refuse(console, &errors, shown))?;
+    let program = verified.map_err(|error| refuse(console, error.diagnostics(), shown))?;
     console.info(Stage::Verification, format_args!("verified {}", origin.name()));
     Ok(program)
 }

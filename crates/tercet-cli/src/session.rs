@@ -33,7 +33,7 @@ pub fn with_new_machine(
     execute::arm(console, execution, Vec::new());
     let began = Instant::now();
     let program = Program::load(Format::Json, name, Vec::new())
-        .map_err(|errors| execute::refuse(console, &errors, 1))?;
+        .map_err(|error| execute::refuse(console, error.diagnostics(), 1))?;
     let options = Options { limits: execution.limits(), jit: execution.jit, ..Options::default() };
     let vm = program.start(&options).map_err(|stop| console.stop(Stage::Environment, &stop))?;
     let started = Instant::now();

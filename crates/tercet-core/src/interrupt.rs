@@ -48,9 +48,16 @@ impl Interrupt {
         }
     }
 
+    /// Whether the run was asked to end.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.flag.raised.load(Ordering::Relaxed)
+    }
+
     /// Fails if the run should end. It may read the clock, so call it between pieces of real work.
+    #[inline]
     pub fn check(&self) -> Result<(), Limit> {
-        if self.flag.raised.load(Ordering::Relaxed) {
+        if self.is_cancelled() {
             Err(Limit::Cancelled)
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Limit::Timeout)

@@ -172,6 +172,12 @@ impl Hec {
         self.core.devices.functions.insert(vector, Arc::new(function));
     }
 
+    /// Changes the most fuel that the machine may ever use.
+    pub fn set_budget(&mut self, budget: u64) {
+        self.core.meter.fuel.set_budget(budget);
+    }
+
+    /// The registers, the memory and the meter.
     pub fn core(&self) -> &Core {
         &self.core
     }
@@ -206,6 +212,9 @@ impl Machine for Hec {
             Err(Cause::Halt) => return Ok(Progress::Finished(0)),
             Err(Cause::Trap(Trap::Host(HostError::Pending))) => return Ok(Progress::Waiting),
             Err(Cause::Trap(Trap::Host(error))) => error.into(),
+            Err(Cause::Trap(Trap::Embedder(message))) => {
+                Stop::Fault(Box::new(Diagnostic::error("host", message)))
+            }
             Err(Cause::Trap(Trap::Fault(fault))) => {
                 Stop::Fault(Box::new(fault.diagnostic(core.program.layout())))
             }

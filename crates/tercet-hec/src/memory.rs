@@ -78,7 +78,9 @@ impl Layout {
                 message: format!(
                     "text, heap and stack need {needed} bytes of memory, but the limit is {cap}"
                 ),
-                ..Limit::Memory.diagnostic().help("ask for a smaller heap or stack, or raise --memory")
+                ..Limit::Memory
+                    .diagnostic()
+                    .help("ask for a smaller heap or stack, or raise the memory limit")
             }));
         }
         Ok(Self { heap_start: text, stack_start: text + heap, end: text + heap + stack, decoded_bytes })

@@ -31,6 +31,10 @@ pub(crate) struct Devices {
     pub printed: Vec<u8>,
     /// The most that `printed` may hold.
     pub room: u64,
+    /// For each port, whether an embedder's device answers reads, and whether one takes writes.
+    pub attached: [[bool; 2]; SIZE],
+    /// The byte that such a device has just given or taken, for the instruction that stalled on it.
+    pub exchanged: Option<u8>,
 }
 
 impl Default for Devices {
@@ -44,14 +48,19 @@ impl Default for Devices {
             input_ended: false,
             printed,
             room: u64::MAX,
+            attached: [[false; 2]; SIZE],
+            exchanged: None,
         }
     }
 }
 
 impl Devices {
-    /// None if the console needs [`Devices::await_input`] first.
+    /// None if the console needs [`Devices::await_input`] first, or an attached device has yet to answer.
     #[inline]
     pub fn read(&mut self, port: u8) -> Option<u8> {
+        if self.attached[usize::from(port)][0] {
+            return self.exchanged.take();
+        }
         if !matches!(port, TAKE_BYTE | INPUT_STATUS) {
             return Some(self.ports[usize::from(port)]);
         }
@@ -68,9 +77,12 @@ impl Devices {
         Ok(())
     }
 
-    /// None if the console may have no room for it.
+    /// None if the console may have no room for it, or an attached device has yet to take it.
     #[inline(never)]
     pub fn write(&mut self, port: u8, value: u8) -> Option<()> {
+        if self.attached[usize::from(port)][1] {
+            return self.exchanged.take().map(|_| self.ports[usize::from(port)] = value);
+        }
         if self.printed.len() as u64 + LONGEST_PRINT > self.room && matches!(port, PRINT_BYTE | PRINT_NUMBER)
         {
             return None;

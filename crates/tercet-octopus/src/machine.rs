@@ -1,6 +1,8 @@
 //! A running program.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use tercet_core::{
@@ -9,7 +11,7 @@ use tercet_core::{
 };
 
 use crate::cpu::{Cpu, Stall};
-use crate::instruction::Register::Pc;
+use crate::instruction::Register::{Pc, R0};
 use crate::instruction::{Instruction, hex};
 use crate::opcode::Form;
 use crate::sound::Recording;
@@ -34,6 +36,9 @@ pub struct Setup {
     pub trace: bool,
 }
 
+/// An embedder's device. It is given `r0`, and for a read gives the byte.
+type Device = dyn Fn(&Waker, u8) -> Poll<Result<u8, String>> + Send + Sync;
+
 /// The Octopus machine.
 #[derive(Clone)]
 pub struct Octopus {
@@ -41,6 +46,8 @@ pub struct Octopus {
     setup: Setup,
     core: Threaded,
     meter: Meter,
+    /// By port, and by whether they take writes.
+    attached: BTreeMap<(u8, bool), Arc<Device>>,
     recording: Option<Recording>,
     /// Lines that the host has yet to take.
     pub(crate) unsent_report: Vec<u8>,
@@ -62,12 +69,41 @@ impl Octopus {
             unsent_trace: Vec::new(),
             core: Threaded::new(cpu),
             recording: setup.record.then(Recording::new),
+            attached: BTreeMap::new(),
             announced: false,
             end: None,
             program,
             setup,
             meter,
         }
+    }
+
+    /// Makes `in` from `port` ask `device`. Its error is a fault, and while it is pending the machine waits.
+    pub fn attach_input(
+        &mut self,
+        port: u8,
+        device: impl Fn(&Waker) -> Poll<Result<u8, String>> + Send + Sync + 'static,
+    ) {
+        self.attach(port, false, Arc::new(move |waker, _| device(waker)));
+    }
+
+    /// Makes `out` to `port` hand its byte to `device`, as [`Octopus::attach_input`] does for reads.
+    pub fn attach_output(
+        &mut self,
+        port: u8,
+        device: impl Fn(&Waker, u8) -> Poll<Result<(), String>> + Send + Sync + 'static,
+    ) {
+        self.attach(port, true, Arc::new(move |waker, byte| device(waker, byte).map_ok(|()| byte)));
+    }
+
+    fn attach(&mut self, port: u8, writes: bool, device: Arc<Device>) {
+        self.core.cpu.devices.attached[usize::from(port)][usize::from(writes)] = true;
+        self.attached.insert((port, writes), device);
+    }
+
+    /// Changes the most fuel that the machine may ever use.
+    pub fn set_budget(&mut self, budget: u64) {
+        self.meter.fuel.set_budget(budget);
     }
 
     /// The sound so far as a WAV file, if it is being recorded.
@@ -88,6 +124,7 @@ impl Octopus {
     }
 
     fn run_slice(&mut self, host: &mut dyn Host) -> Result<Result<Progress, Stop>, HostError> {
+        let only_what_is_free = self.meter.fuel.slice == 0;
         if self.meter.memory.held > self.meter.memory.cap {
             return Err(Limit::Memory.into());
         }
@@ -101,14 +138,22 @@ impl Octopus {
                     Diagnostic::error(STEPS, "Too many steps").help("raise --steps, or lift the cap with 0");
                 return Ok(Err(self.locate(Stop::Limit(Limit::Fuel, Box::new(error)))));
             }
-            // With no fuel left at all, the program may still end, which is free.
-            if self.meter.fuel.slice == 0 && self.meter.fuel.left() > 0 {
+            // With no fuel left at all, or none asked for, the program may still end, which is free.
+            if self.meter.fuel.slice == 0
+                && self.meter.fuel.left() > 0
+                && !(only_what_is_free && self.ends_next())
+            {
                 return Ok(Ok(Progress::Paused));
             }
             if self.is_shown() || !self.hurry() {
                 self.step(host)?;
             }
         }
+    }
+
+    fn ends_next(&self) -> bool {
+        let instruction = self.cpu().fetch(self.cpu().get(Pc));
+        instruction.form() == Some(Form::Hlt) || fault::of(instruction).is_some()
     }
 
     /// Runs threaded code as far as no limit can strike. Returns whether it got anywhere.
@@ -123,10 +168,7 @@ impl Octopus {
     fn step(&mut self, host: &mut dyn Host) -> Result<(), HostError> {
         let address = self.cpu().get(Pc);
         let instruction = self.cpu().fetch(address);
-        if self.meter.fuel.left() == 0
-            && instruction.form() != Some(Form::Hlt)
-            && fault::of(instruction).is_none()
-        {
+        if self.meter.fuel.left() == 0 && !self.ends_next() {
             return Err(Limit::Fuel.into());
         }
         if self.is_shown() && !self.announced && Form::mnemonic_of(instruction.first).is_some() {
@@ -138,6 +180,20 @@ impl Octopus {
         while let Err(stall) = self.core.cpu.step() {
             match stall {
                 Stall::Watched(address) => self.core.release(address),
+                Stall::Input | Stall::Output
+                    if let Some(device) =
+                        self.attached.get(&(instruction.n, matches!(stall, Stall::Output))) =>
+                {
+                    match device(host.admit_function()?, self.cpu().get(R0)) {
+                        Poll::Ready(Ok(byte)) => self.core.cpu.devices.exchanged = Some(byte),
+                        Poll::Ready(Err(message)) => {
+                            let fault = Stop::Fault(Box::new(Diagnostic::error("host", message)));
+                            self.end = Some(Err(self.locate(fault)));
+                            return Ok(());
+                        }
+                        Poll::Pending => return Err(HostError::Pending),
+                    }
+                }
                 Stall::Input => self.core.cpu.devices.await_input(host)?,
                 Stall::Output => self.send(host)?,
                 Stall::Time => {

@@ -1,6 +1,9 @@
 //! BUND programs.
 
+use std::sync::Arc;
+
 use tercet_bund::bundc::{self, Dialect};
+use tercet_bund::embed::HostWords;
 pub use tercet_bund::{Article, Claim, Datum, Order, Program, Status, Vm, is_unfinished, nearest};
 use tercet_core::Source;
 
@@ -17,11 +20,14 @@ pub(crate) fn assemble_file(
     Ok(Assembled { bytes, listing })
 }
 
-pub(crate) fn start(program: &Program, options: &Options) -> Vm {
-    let Options { limits, interrupt, jit, .. } = options.clone();
+pub(crate) fn start(program: &Program, options: Options, words: Option<Arc<HostWords>>) -> Vm {
+    let Options { limits, interrupt, jit, .. } = options;
     #[cfg(feature = "jit")]
-    let native = Some(std::sync::Arc::new(tercet_jit::bund::Compiler) as _);
+    let native = Some(Arc::new(tercet_jit::bund::Compiler) as _);
     #[cfg(not(feature = "jit"))]
     let native = None;
-    Vm::new(program, tercet_bund::Options { limits, interrupt, jit, native, tuning: Default::default() })
+    Vm::new(
+        program,
+        tercet_bund::Options { limits, interrupt, jit, native, tuning: Default::default(), words },
+    )
 }

@@ -3,7 +3,8 @@
 use tercet_bund::bundc::{self, Dialect};
 use tercet_core::Source;
 
-use crate::{Diagnostic, Format, bund, hec, octopus};
+use crate::error::refusal;
+use crate::{Diagnostic, Format, Result, bund, hec, octopus};
 
 /// What [`assemble`] is to make.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,30 +42,27 @@ impl Format {
 }
 
 /// Assembles the contents of a file, or lists every error in it. Messages call it `name`.
-pub fn assemble(
-    format: Format,
-    name: &str,
-    bytes: Vec<u8>,
-    options: AssemblyOptions,
-) -> Result<Assembled, Vec<Diagnostic>> {
-    let source = || Source::decode(name, bytes).map_err(|error| vec![*error]);
-    match format {
+pub fn assemble(format: Format, name: &str, bytes: Vec<u8>, options: AssemblyOptions) -> Result<Assembled> {
+    let source = || Source::decode(name, bytes).map_err(|error| refusal(vec![*error]));
+    let assembled = match format {
         Format::Bund => bund::assemble_file(source()?, Dialect::Source, options),
         Format::Json => bund::assemble_file(source()?, Dialect::Instructions, options),
         Format::Asm => hec::assemble_file(&source()?, options),
         Format::Oct => octopus::assemble_file(source()?, options),
         _ => Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be assembled"))]),
-    }
+    };
+    assembled.map_err(refusal)
 }
 
 /// Text that [`assemble`] turns into the same program again.
-pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String, Vec<Diagnostic>> {
-    match format {
+pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String> {
+    let text = match format {
         Format::Bundc => bundc::disassemble(name, bytes),
         Format::Run => hec::disassemble_file(name, bytes),
-        Format::Bin => Ok(octopus::read(name, bytes)?.disassemble()),
+        Format::Bin => octopus::read(name, bytes).map(|program| program.disassemble()),
         _ => {
             Err(vec![Diagnostic::error("format", format!("{name} is in no format that can be disassembled"))])
         }
-    }
+    };
+    text.map_err(refusal)
 }

@@ -10,6 +10,8 @@ use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Request, 
 /// The least and the most fuel between two looks at the interrupt.
 const SLICE: RangeInclusive<u64> = 1 << 17..=1 << 21;
 
+pub(crate) const FIRST_SLICE: u64 = *SLICE.start();
+
 /// About the longest that a slice lasts, and that output waits in the host's buffer.
 const PERIOD: Duration = Duration::from_millis(10);
 
@@ -23,7 +25,17 @@ pub enum Engine {
     Octopus(Box<crate::octopus::Octopus>),
 }
 
-/// A program with its state. [`Program::start`](crate::Program::start) makes one.
+/// A bare machine, which is handed its [`Host`] for each run. [`Program::start`](crate::Program::start) makes one.
+///
+/// ```
+/// use tercet::{Options, Outcome, Program, host::Capture};
+///
+/// let mut host = Capture::default();
+/// let mut vm = Program::bund("42 println")?.start(&Options::default())?;
+/// assert_eq!(vm.run(&mut host)?, Outcome::Finished(0));
+/// assert_eq!(host.output, b"42\n");
+/// # Ok::<(), tercet::Error>(())
+/// ```
 pub struct Vm {
     pub(crate) engine: Engine,
     pub(crate) interrupt: Interrupt,
@@ -88,49 +100,128 @@ impl Vm {
     }
 
     fn drive(&mut self, host: &mut dyn Host, mut observer: Option<Observer<'_>>) -> Result<Outcome, Stop> {
-        let mut slice = *SLICE.start();
-        let mut flushed = Instant::now();
+        let mut pace = Pace::default();
         loop {
-            self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
             if let Some(observer) = &mut observer
                 && let Some(position) = self.machine().position()
             {
+                self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
                 observer(&position, host).map_err(|error| self.stop(error))?;
             }
-            let started = Instant::now();
-            match self.machine_mut().run(host, if observer.is_some() { 1 } else { slice })? {
+            match self.slice(host, &mut pace, if observer.is_some() { 1 } else { u64::MAX })? {
                 Progress::Finished(status) => return Ok(Outcome::Finished(status)),
                 Progress::Waiting => return Ok(Outcome::Waiting),
                 Progress::Paused => {}
             }
-            let ended = Instant::now();
-            // A unit of fuel lasts a hundred times longer in some code than in other.
-            slice = if ended - started < PERIOD { slice * 2 } else { slice / 2 };
-            slice = slice.clamp(*SLICE.start(), *SLICE.end());
-            // A program that prints and then computes for an hour shows its output now.
-            if ended - flushed >= PERIOD {
-                flush(host).map_err(|error| self.stop(error))?;
-                flushed = ended;
-            }
         }
+    }
+
+    /// Looks at the interrupt, and runs one slice of at `most` so much fuel.
+    pub(crate) fn slice(
+        &mut self,
+        host: &mut dyn Host,
+        pace: &mut Pace,
+        most: u64,
+    ) -> Result<Progress, Stop> {
+        self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
+        let progress = self.machine_mut().run(host, pace.slice.min(most))?;
+        if progress == Progress::Paused && pace.keep() {
+            flush(host).map_err(|error| self.stop(error))?;
+        }
+        Ok(progress)
     }
 
     /// Ends the run between two instructions, and says where.
-    fn stop(&self, error: HostError) -> Stop {
-        let Position { place, address, .. } = self.machine().position().unwrap_or_default();
+    fn stop(&mut self, error: HostError) -> Stop {
         let mut stop = Stop::from(error);
-        match &self.engine {
-            Engine::Bund(_) => {}
-            Engine::Hec(machine) => machine.core().locate(&mut stop),
-            Engine::Octopus(machine) => return machine.locate(stop),
-        }
         let (Stop::Fault(diagnostic) | Stop::Limit(_, diagnostic)) = &mut stop;
-        **diagnostic = Diagnostic { place, address, ..std::mem::take(diagnostic) };
+        self.locate(diagnostic);
         stop
+    }
+
+    /// Says where the machine stands.
+    pub(crate) fn locate(&mut self, diagnostic: &mut Diagnostic) {
+        let mut stop = Stop::Fault(Box::new(std::mem::take(diagnostic)));
+        match &mut self.engine {
+            Engine::Bund(machine) => machine.locate(&mut stop),
+            Engine::Hec(machine) => machine.core().locate(&mut stop),
+            Engine::Octopus(machine) => stop = machine.locate(stop),
+        }
+        diagnostic.clone_from(stop.diagnostic());
+    }
+
+    #[inline]
+    pub(crate) fn bund(&mut self) -> Result<&mut crate::bund::Vm, Stop> {
+        match &mut self.engine {
+            Engine::Bund(machine) => Ok(machine),
+            _ => Err(Stop::Fault(Box::new(Diagnostic::error(
+                "type",
+                "only a BUND program has words and values",
+            )))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn fuel_used(&self) -> u64 {
+        if let Engine::Bund(machine) = &self.engine {
+            machine.fuel_used()
+        } else {
+            self.machine().usage().fuel
+        }
+    }
+
+    pub(crate) fn set_budget(&mut self, budget: u64) {
+        match &mut self.engine {
+            Engine::Bund(machine) => machine.set_budget(budget),
+            Engine::Hec(machine) => machine.set_budget(budget),
+            Engine::Octopus(machine) => machine.set_budget(budget),
+        }
+    }
+
+    pub(crate) fn set_interrupt(&mut self, interrupt: &Interrupt) {
+        self.interrupt = interrupt.clone();
+        if let Engine::Bund(machine) = &mut self.engine {
+            machine.set_interrupt(interrupt.clone());
+        }
+    }
+
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.interrupt.deadline = deadline;
+        if let Engine::Bund(machine) = &mut self.engine {
+            machine.set_deadline(deadline);
+        }
     }
 }
 
-fn flush(host: &mut dyn Host) -> Result<(), HostError> {
+/// The size of slices. A run that ends within its first never reads the clock.
+pub(crate) struct Pace {
+    slice: u64,
+    /// When the last slice ended, and when output was last flushed.
+    times: Option<(Instant, Instant)>,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { slice: FIRST_SLICE, times: None }
+    }
+}
+
+impl Pace {
+    /// Sizes the next slice, and says whether to flush: a program that prints and then computes for an hour shows
+    /// its output now.
+    fn keep(&mut self) -> bool {
+        let now = Instant::now();
+        let (started, flushed) = self.times.unwrap_or((now - PERIOD, now));
+        // A unit of fuel lasts a hundred times longer in some code than in other.
+        let slice = if now - started < PERIOD { self.slice * 2 } else { self.slice / 2 };
+        self.slice = slice.clamp(*SLICE.start(), *SLICE.end());
+        let is_due = now - flushed >= PERIOD;
+        self.times = Some((now, if is_due { now } else { flushed }));
+        is_due
+    }
+}
+
+pub(crate) fn flush(host: &mut dyn Host) -> Result<(), HostError> {
     [Stream::Output, Stream::Error].into_iter().try_for_each(|stream| {
         match host.call(Request::Flush(stream)) {
             Ok(_) | Err(HostError::Pending) => Ok(()),

@@ -62,7 +62,7 @@ impl State {
 
     fn advice_on_operands(&self, fault: &Fault) -> String {
         let Some(word) = self.culprit(fault).map(words::EntryId::entry) else {
-            return "operands come before their word; --trace shows each step".to_owned();
+            return "operands come before their word, and the last is on top".to_owned();
         };
         let Entry { name, word: words::Word { manual, .. }, .. } = word;
         let last = self.frames.last().and_then(Frame::last_instruction);

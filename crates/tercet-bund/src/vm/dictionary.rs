@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use crate::embed::table::Hosted;
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, Signal, abridged};
 use crate::value::{Lambda, Map, Role, Text, Value, View};
@@ -21,6 +22,8 @@ pub enum Callee {
 pub struct Dictionary {
     /// A Lambda for each word, and the String of its target for each alias.
     words: Map,
+    /// The embedder's words, which come after those and before the built-in ones.
+    pub(crate) hosted: Hosted,
     /// Whether a built-in word was ever hidden. Until then, calling one needs no lookup.
     pub hides_builtins: bool,
     /// The names whose meaning optimised code relies on.
@@ -36,9 +39,10 @@ impl Dictionary {
     /// The longest name that is remembered at all, for the same reason. Looking up a longer one costs fuel.
     const LONGEST_ASSUMED: usize = 256;
 
-    pub fn new() -> Result<Self> {
+    pub(crate) fn new(hosted: Hosted) -> Result<Self> {
         let (assumed, changed) = Default::default();
-        Ok(Self { words: Map::with_capacity(Role::Plain, 0)?, hides_builtins: false, assumed, changed })
+        let words = Map::with_capacity(Role::Plain, 0)?;
+        Ok(Self { words, hides_builtins: hosted.hides_builtins(), hosted, assumed, changed })
     }
 
     /// Each name with its Lambda, or with the String that it is an alias of.
@@ -94,15 +98,18 @@ impl Dictionary {
 
     /// What a name means, one step at a time: a callee, or the name that it is an alias of.
     #[inline]
-    fn step(&self, name: &str) -> Option<std::result::Result<Callee, &Text>> {
+    fn step(&self, name: &str) -> Result<Option<std::result::Result<Callee, &Text>>> {
         if let Some(word) = name.strip_prefix('$').and_then(words::lookup) {
-            return Some(Ok(Callee::Builtin(word)));
+            return Ok(Some(Ok(Callee::Builtin(word))));
         }
-        match self.words.slot(name).map(Value::view) {
+        Ok(match self.words.slot(name).map(Value::view) {
             Some(View::Lambda(lambda)) => Some(Ok(Callee::Lambda(lambda.clone()))),
             Some(View::Text(target)) => Some(Err(target)),
+            _ if let Some(index) = self.hosted.index(name) => {
+                Some(Ok(Callee::Lambda(self.hosted.lambda(index)?)))
+            }
             _ => words::lookup(name).map(|word| Ok(Callee::Builtin(word))),
-        }
+        })
     }
 
     #[inline]
@@ -111,7 +118,7 @@ impl Dictionary {
             if name.len() > Self::LONGEST_ASSUMED {
                 meter::work_on_text(name.len())?;
             }
-            match self.step(name) {
+            match self.step(name)? {
                 Some(Ok(callee)) => return Ok(callee),
                 Some(Err(target)) => name = target,
                 None => break,
@@ -129,7 +136,7 @@ impl Dictionary {
                 return None;
             }
             self.assumed.insert(name.clone());
-            match self.step(&name)? {
+            match self.step(&name).ok()?? {
                 Ok(callee) => return Some(callee),
                 Err(target) => name = target.to_string(),
             }
@@ -145,7 +152,7 @@ impl Dictionary {
     /// The known names that are nearest to an unknown one.
     pub fn nearest(&self, unknown: &str) -> Vec<String> {
         let defined = self.words.iter().filter_map(|(name, _)| name.as_ref().get::<Text>()).map(Text::as_str);
-        words::nearest(unknown, defined)
+        words::nearest(unknown, defined.chain(self.hosted.names()))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The machine: its state, and what words can do with it.
 
 mod advice;
+mod call;
 mod claim;
 mod dictionary;
 mod inspect;
@@ -27,7 +28,10 @@ use tercet_core::{
 };
 pub use world::{Delayed, World};
 
-use crate::meter::{self, Held, Installed, Metered};
+use crate::embed::HostWords;
+use crate::embed::table::Hosted;
+use crate::embed::word::Answer;
+use crate::meter::{self, Held, Installed, Lent, Metered};
 use crate::optimised::{Profile, Tiers, Tuning, native};
 use crate::plain::{Assembler, Pc};
 use crate::program::Program;
@@ -48,6 +52,8 @@ pub struct Options {
     /// What turns hot code into native code. Without it the interpreter runs alone.
     pub native: Option<Arc<dyn native::Compiler>>,
     pub tuning: Tuning,
+    /// The embedder's words.
+    pub words: Option<Arc<HostWords>>,
 }
 
 /// A running BUND program.
@@ -55,7 +61,8 @@ pub struct Vm {
     /// Absent if the memory limit leaves no room even to start.
     state: Option<Box<State>>,
     meter: Meter,
-    interrupt: Interrupt,
+    /// Absent only while it is lent to the thread.
+    interrupt: Option<Interrupt>,
     outcome: Option<std::result::Result<Progress, Stop>>,
     /// The state points into this, so it goes last.
     program: Program,
@@ -66,16 +73,30 @@ pub struct Vm {
 unsafe impl Send for Vm {}
 
 impl Vm {
-    pub fn new(program: &Program, options: Options) -> Self {
+    /// A machine before the first term of `program`.
+    pub fn new(program: &Program, mut options: Options) -> Self {
         let _meter = Installed::new(Meter::new(options.limits), None);
-        let state = State::new(program, &options).ok().map(Box::new);
+        let hosted = Hosted::new(options.words.take());
+        // Optimised code would delay a call that must run at once.
+        if hosted.has_applicative_in(&program.0.main) {
+            options.tuning.register_after = None;
+        }
+        let state = State::new(program, &options, hosted).ok().map(Box::new);
         Self {
             state,
             meter: meter::get(),
-            interrupt: options.interrupt,
+            interrupt: Some(options.interrupt),
             outcome: None,
             program: program.clone(),
         }
+    }
+
+    /// Makes the machine's meter the thread's, so that it can run.
+    #[inline]
+    fn entered<'a>(&'a mut self, host: &'a mut dyn Host) -> std::result::Result<Entered<'a>, Stop> {
+        let state = self.state.as_mut().ok_or_else(|| session::stop(Limit::Memory.into()))?;
+        let _meter = Lent::new(&mut self.meter, &mut self.interrupt);
+        Ok(Entered { run: Run { state, host, program: &self.program }, _meter })
     }
 
     /// The register opcodes and kinds of exit that this machine has not reached.
@@ -85,18 +106,18 @@ impl Vm {
     }
 }
 
+struct Entered<'a> {
+    run: Run<'a>,
+    _meter: Lent<'a>,
+}
+
 impl Machine for Vm {
     fn run(&mut self, host: &mut dyn Host, slice: u64) -> std::result::Result<Progress, Stop> {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
-        let Some(state) = &mut self.state else {
-            return Err(Stop::Limit(Limit::Memory, Box::new(Limit::Memory.diagnostic())));
-        };
         self.meter.fuel.begin_slice(slice);
-        let _meter = Installed::new(self.meter, Some(self.interrupt.clone()));
-        let result = Run { state, host, program: &self.program }.run();
-        self.meter = meter::get();
+        let result = self.entered(host)?.run.run();
         if !matches!(result, Ok(Progress::Paused | Progress::Waiting)) {
             self.outcome = Some(result.clone());
         }
@@ -151,21 +172,24 @@ pub struct State {
     routines: HashMap<EntryId, Lambda>,
     /// The word that waits for the host, with its operands.
     waiting: Option<(EntryId, Vec<Value>)>,
-    /// Whether that word has printed its text, but not its line end.
+    /// The async host word that is being waited for.
+    pub answer: Option<Answer>,
+    /// Whether the waiting word has printed its text, but not its line end.
     half_written: bool,
     /// The instruction that ended the run with a fault or at a limit.
     failed: Option<String>,
     /// Present once more code may follow the program.
     session: Option<session::Session>,
+    call: call::Call,
     _program: Held,
 }
 
 impl State {
-    fn new(program: &Program, options: &Options) -> Result<Self> {
+    fn new(program: &Program, options: &Options, hosted: Hosted) -> Result<Self> {
         let (frames, locals, isolations, routines) = Default::default();
         let mut state = Self {
             world: World::new()?,
-            dictionary: Dictionary::new()?,
+            dictionary: Dictionary::new(hosted)?,
             classes: None,
             patterns: Patterns::default(),
             frames,
@@ -179,9 +203,11 @@ impl State {
             isolations,
             routines,
             waiting: None,
+            answer: None,
             half_written: false,
             failed: None,
             session: None,
+            call: call::Call::default(),
             _program: Held::new(program.0.bytes)?,
         };
         state.enter(program.0.main.clone())?;
@@ -249,6 +275,7 @@ impl State {
     }
 
     /// Refuses `power`, such as "standard input", to code inside `isolate`.
+    #[inline]
     pub fn needs_the_host(&self, power: &str) -> Result {
         if self.isolations.is_empty() {
             Ok(())

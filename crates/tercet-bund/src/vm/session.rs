@@ -8,7 +8,7 @@ use super::dictionary::undefined;
 use super::inspect::shown;
 use super::{Dictionary, State, Vm, World};
 use crate::Program;
-use crate::meter::{self, Held, Installed, Metered};
+use crate::meter::{self, Held, Lent, Metered};
 use crate::plain::Assembler;
 use crate::read;
 use crate::signal::{Cause, Kind, Result, Signal, abridged};
@@ -70,7 +70,7 @@ struct Entry {
     cap: u64,
 }
 
-type Stopped<T> = std::result::Result<T, Stop>;
+pub(super) type Stopped<T> = std::result::Result<T, Stop>;
 
 /// Whether source text lacks only its closing brackets or quote.
 pub fn is_unfinished(text: &str) -> bool {
@@ -86,7 +86,7 @@ fn call(name: &str, otherwise: Binding) -> Result<Form> {
     Ok(Form::Call(Text::new(name)?, read::binding(name, otherwise)))
 }
 
-fn stop(signal: Signal) -> Stop {
+pub(super) fn stop(signal: Signal) -> Stop {
     match *signal.0 {
         Cause::Limit(limit) => Stop::Limit(limit, Box::new(limit.diagnostic())),
         Cause::Fault(fault) => Stop::Fault(Box::new(Diagnostic::error(fault.kind.name(), fault.message))),
@@ -191,14 +191,19 @@ impl State {
         self.session.as_mut().map(|session| session.reached_end = true).is_some()
     }
 
-    fn conclude(&mut self) -> Result<bool> {
+    /// Ends every frame, isolation and wait.
+    pub(super) fn leave_all(&mut self) {
         self.leave_to(0);
         while !self.isolations.is_empty() {
             if self.rejoin().is_err() {
                 self.discard_optimised_code();
             }
         }
-        (self.waiting, self.half_written, self.delayed_at) = (None, false, None);
+        (self.waiting, self.answer, self.half_written, self.delayed_at) = (None, None, false, None);
+    }
+
+    fn conclude(&mut self) -> Result<bool> {
+        self.leave_all();
         let reached_end = std::mem::take(&mut self.session().reached_end);
         if let Some(Entry { locals, before, cap }) = self.session().entry.take() {
             set_cap(cap);
@@ -249,17 +254,15 @@ fn set_cap(cap: u64) {
 
 impl Vm {
     /// Does something to the state with the machine's meter installed.
-    fn metered<T>(&mut self, action: impl FnOnce(&mut State) -> Result<T>) -> Stopped<T> {
+    pub(super) fn metered<T>(&mut self, action: impl FnOnce(&mut State) -> Result<T>) -> Stopped<T> {
         let state = self.state.as_mut().ok_or_else(|| stop(tercet_core::Limit::Memory.into()))?;
-        let _meter = Installed::new(self.meter, Some(self.interrupt.clone()));
-        let result = action(state).map_err(stop);
-        self.meter = meter::get();
-        result
+        let _meter = Lent::new(&mut self.meter, &mut self.interrupt);
+        action(state).map_err(stop)
     }
 
     /// Lets more code follow, under a new interrupt. To end with calls pending or lambdas open is then no fault.
     pub fn keep_open(&mut self, interrupt: Interrupt) {
-        self.interrupt = interrupt;
+        self.set_interrupt(interrupt);
         if let Some(state) = &mut self.state {
             state.session();
         }
@@ -355,7 +358,8 @@ impl Vm {
             (state.failed, state.classes) = (None, None);
             // Dropping first makes room in a machine that is full.
             state.world.stack = Default::default();
-            (state.world, state.dictionary) = (World::new()?, Dictionary::new()?);
+            let hosted = std::mem::take(&mut state.dictionary.hosted);
+            (state.world, state.dictionary) = (World::new()?, Dictionary::new(hosted)?);
             Ok(())
         })
     }

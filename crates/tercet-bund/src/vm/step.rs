@@ -26,14 +26,18 @@ impl Run<'_> {
     pub(super) fn run(&mut self) -> std::result::Result<Progress, Stop> {
         let mut result = self.resume_waiting_word();
         loop {
-            match result.and_then(|()| self.interpret()) {
-                Ok(()) if self.frames.is_empty() => return self.finish(),
+            let next = match result.and_then(|()| self.interpret()) {
+                Ok(()) if self.frames.is_empty() => Break(self.finish()),
                 Ok(()) => return Ok(Progress::Paused),
-                Err(signal) => match self.obey(signal) {
-                    Continue(next) => result = next,
-                    Break(outcome) => return outcome,
-                },
-            }
+                Err(signal) => self.obey(signal),
+            };
+            result = match next {
+                Continue(next) => next,
+                Break(Ok(Progress::Finished(0))) if let Some(word) = self.call.queued.take() => {
+                    self.launch(&word)
+                }
+                Break(outcome) => return outcome,
+            };
         }
     }
 
@@ -135,6 +139,10 @@ impl Run<'_> {
                     .map(|switched| if switched { Flow::Switch } else { Flow::Next });
             }
             Op::Call(index) => return self.call_named(name(index), site),
+            Op::Delay(index) if let Some(word) = self.dictionary.hosted.applicative(name(index)) => {
+                let callee = self.dictionary.hosted.lambda(word)?;
+                return self.enter(callee).map(|()| Flow::Switch);
+            }
             Op::Delay(index) => {
                 let at = self.frames.last().map_or(0, |frame| flat.instructions[frame.pc as usize - 1].at);
                 self.world.calls.push(Delayed { name: name(index).clone(), at })?;
@@ -184,7 +192,7 @@ impl Run<'_> {
             return self.enter(routine).map(|()| true);
         }
         let count = entry.word.takes.len();
-        self.check_depths(entry, count)?;
+        self.check_depths(entry, count).map_err(|fault| self.host_word_underflow(entry).unwrap_or(fault))?;
         let mut slots = [const { Value::VACANT }; 4];
         for operand in (0..count).rev() {
             slots[operand] = self.world.pile(entry.takes_from_bench(operand)).pop().unwrap_or(Value::VACANT);

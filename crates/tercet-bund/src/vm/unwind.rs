@@ -99,6 +99,15 @@ impl State {
         self.dictionary.restore(isolation.definitions)
     }
 
+    /// Puts the isolations inside a new budget of fuel, and gives the budget of the innermost.
+    #[inline]
+    pub(super) fn rebudget(&mut self, budget: u64) -> u64 {
+        self.isolations.iter_mut().fold(budget, |outer, isolation| {
+            isolation.outer_fuel = outer;
+            outer.min(isolation.fuel)
+        })
+    }
+
     /// Which isolation a limit stops, if it is not the whole run.
     fn owner(&self, limit: Limit) -> Option<usize> {
         self.isolations.iter().rposition(|isolation| match limit {

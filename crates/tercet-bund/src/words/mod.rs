@@ -15,6 +15,7 @@ mod execute;
 mod format;
 pub mod glue;
 mod host;
+pub mod hosted;
 mod inline;
 mod json;
 mod json_path;
@@ -62,6 +63,7 @@ static FAMILIES: &[&[Word]] = &[
     format::WORDS,
     glue::WORDS,
     host::WORDS,
+    hosted::WORDS,
     json::WORDS,
     json_path::WORDS,
     lists::WORDS,

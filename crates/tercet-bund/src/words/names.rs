@@ -112,7 +112,8 @@ words! {
     ["?word"] "name -- b" .closed()
     example ":dup ?word :nothing ?word" => "true false";
     fn is_word(&mut vm, name: Text) -> Result<bool> {
-        Ok(is_built_in(name.clone())? || vm.dictionary.definitions().get(name.as_key()).is_some())
+        let is_hosted = vm.dictionary.hosted.index(&name).is_some();
+        Ok(is_built_in(name.clone())? || is_hosted || vm.dictionary.definitions().get(name.as_key()).is_some())
     }
 
     /// The body of the program's lambda.

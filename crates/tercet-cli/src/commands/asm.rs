@@ -44,7 +44,7 @@ impl Asm {
         let (format, output) = self.plan(&origin).map_err(|error| console.misuse(&error))?;
         let options = AssemblyOptions { strip: self.strip, listing: self.listing.is_some() };
         let assembled = tercet::assemble(format, &origin.name(), read(console, &origin)?, options)
-            .map_err(|errors| refuse(console, &errors, usize::MAX))?;
+            .map_err(|error| refuse(console, error.diagnostics(), usize::MAX))?;
         let listing = self.listing.zip(assembled.listing.map(String::into_bytes));
         for (path, bytes) in listing.into_iter().chain([(output, assembled.bytes)]) {
             save(console, &path, &bytes)?;

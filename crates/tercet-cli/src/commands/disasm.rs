@@ -32,7 +32,7 @@ impl Disasm {
             return Err(console.misuse(&error.help("give the file that `tercet asm` wrote, or add --format")));
         }
         let text = tercet::disassemble(format, &name, &read(console, &origin)?)
-            .map_err(|errors| refuse(console, &errors, usize::MAX))?;
+            .map_err(|error| refuse(console, error.diagnostics(), usize::MAX))?;
         console.print(&text).map(|()| Exit::FINISHED)
     }
 }

@@ -110,7 +110,7 @@ impl Judge<'_> {
         let name = name(&case.program);
         let verified =
             wait::on_thread(host.interrupt(), move || Program::load_for(environment, format, &name, bytes));
-        verified.map_err(diagnostic)?.map_err(|errors| errors.into_iter().next().unwrap_or_default().into())
+        verified.map_err(diagnostic)?.map_err(|error| error.diagnostic().clone().into())
     }
 
     fn check_output(&self, expected: &[u8], printed: &[u8], verdict: &mut Verdict) -> Judged {

@@ -9,6 +9,7 @@ mod streams;
 mod system;
 pub mod wait;
 
+use std::task::Waker;
 use std::time::{Duration, SystemTime};
 
 pub use capture::Capture;
@@ -25,6 +26,12 @@ use crate::Limit;
 pub trait Host {
     /// Does what the guest asks, or says why not.
     fn call(&mut self, request: Request<'_>) -> Result<Reply, HostError>;
+
+    /// Comes before each call of an embedder's function, which may take any time. It fails if the run should end,
+    /// and otherwise gives what to wake once an answer that comes later is ready.
+    fn admit_function(&mut self) -> Result<&Waker, HostError> {
+        Ok(Waker::noop())
+    }
 }
 
 /// An output stream.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::task::Waker;
 
 use tercet_core::HostError;
 
@@ -34,6 +35,13 @@ impl fmt::Debug for Functions {
 #[derive(Debug)]
 pub struct CallError(Trap);
 
+impl CallError {
+    /// A fault of the kind `host`, with this message.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(Trap::Embedder(message.to_string()))
+    }
+}
+
 impl From<HostError> for CallError {
     fn from(error: HostError) -> Self {
         Self(error.into())
@@ -50,6 +58,7 @@ impl From<Fault> for CallError {
 #[derive(Debug)]
 pub struct Guest<'a> {
     cpu: &'a mut Cpu,
+    waker: &'a Waker,
 }
 
 impl Guest<'_> {
@@ -66,6 +75,11 @@ impl Guest<'_> {
     pub fn set_register(&mut self, slot: Slot, bits: u64) {
         assert!(INTERRUPT_RESULTS.contains(&slot), "an interrupt cannot write {}", register::name(slot));
         self.cpu[slot] = bits;
+    }
+
+    /// What to wake once a function that gave [`HostError::Pending`] can answer.
+    pub fn waker(&self) -> &Waker {
+        self.waker
     }
 
     /// The `count` bytes at `address`.
@@ -91,9 +105,11 @@ impl Call<'_> {
         };
         self.cpu[IP] = self.program.address(self.pc);
         let before = INTERRUPT_RESULTS.map(|slot| (slot, self.cpu[slot]));
-        function(&mut Guest { cpu: self.cpu }).map_err(|CallError(trap)| {
-            before.into_iter().for_each(|(slot, bits)| self.cpu[slot] = bits);
-            trap
-        })
+        function(&mut Guest { cpu: self.cpu, waker: self.host.admit_function()? }).map_err(
+            |CallError(trap)| {
+                before.into_iter().for_each(|(slot, bits)| self.cpu[slot] = bits);
+                trap
+            },
+        )
     }
 }

@@ -51,6 +51,8 @@ const BYTES_PER_FUEL: u64 = 256;
 pub(crate) enum Trap {
     Fault(Fault),
     Host(HostError),
+    /// The error of an embedder's function.
+    Embedder(String),
 }
 
 impl From<Fault> for Trap {

@@ -1,4 +1,4 @@
-//! The run loop, as an embedder sees it.
+//! A bare machine, with a host of the embedder's own.
 
 use std::thread;
 

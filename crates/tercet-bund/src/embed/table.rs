@@ -1,0 +1,126 @@
+//! The host words of a machine, by name.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use tercet_core::Meter;
+
+use super::Word;
+use crate::meter;
+use crate::plain::{Assembler, Op};
+use crate::signal::Result;
+use crate::term::{Form, NOWHERE, Origin, Term};
+use crate::value::{Constants, Lambda, Text, Value};
+use crate::words::{self, hosted};
+
+/// Named [`Word`]s, which any number of machines share.
+#[derive(Clone, Debug, Default)]
+pub struct HostWords {
+    words: Vec<Named>,
+    indices: HashMap<Box<str>, usize>,
+    hides_builtins: bool,
+    has_applicatives: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Named {
+    pub name: Box<str>,
+    pub word: Word,
+    is_applicative: bool,
+}
+
+impl HostWords {
+    /// Adds a word, in place of any earlier or built-in one of that name.
+    ///
+    /// # Panics
+    ///
+    /// If the name is that of a control word.
+    pub fn insert(&mut self, name: &str, word: Word, is_applicative: bool) {
+        let built_in = words::lookup(name);
+        assert!(!built_in.is_some_and(|word| word.entry().is_control()), "`{name}` is a control word");
+        self.hides_builtins |= built_in.is_some();
+        self.has_applicatives |= is_applicative;
+        self.indices.insert(name.into(), self.words.len());
+        self.words.push(Named { name: name.into(), word, is_applicative });
+    }
+}
+
+/// One machine's use of some [`HostWords`]. Each runs as a lambda that pushes its index and calls a hidden word.
+#[derive(Default)]
+pub(crate) struct Hosted {
+    shared: Option<Arc<HostWords>>,
+    /// By index, each made at its first use.
+    lambdas: RefCell<Vec<Option<Lambda>>>,
+}
+
+impl Hosted {
+    pub fn new(shared: Option<Arc<HostWords>>) -> Self {
+        Self { shared, lambdas: RefCell::default() }
+    }
+
+    pub fn hides_builtins(&self) -> bool {
+        self.shared.as_ref().is_some_and(|shared| shared.hides_builtins)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.shared.iter().flat_map(|shared| &shared.words).map(|named| &*named.name)
+    }
+
+    #[inline]
+    pub fn index(&self, name: &str) -> Option<usize> {
+        self.shared.as_ref()?.indices.get(name).copied()
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &Named {
+        &self.shared.as_ref().expect("only a host word has an index").words[index]
+    }
+
+    /// The index of the applicative of this name.
+    #[inline]
+    pub fn applicative(&self, name: &str) -> Option<usize> {
+        self.shared.as_ref().filter(|shared| shared.has_applicatives)?;
+        self.index(name).filter(|&index| self.get(index).is_applicative)
+    }
+
+    /// Whether `main`, or a lambda in it, has a JSON `CALL` of an applicative.
+    pub fn has_applicative_in(&self, main: &Lambda) -> bool {
+        let mut unseen = Vec::from_iter(self.shared.iter().find(|all| all.has_applicatives).map(|_| main));
+        while let Some(flat) = unseen.pop().map(|lambda| lambda.code().assembled()) {
+            let Some(flat) = flat else { continue };
+            let mut delayed = flat.instructions.iter().filter_map(|instruction| match instruction.op {
+                Op::Delay(name) => flat.constants[name as usize].get::<Text>(),
+                _ => None,
+            });
+            if delayed.any(|name| self.applicative(name).is_some()) {
+                return true;
+            }
+            unseen.extend(flat.constants.iter().filter_map(Value::get::<Lambda>));
+        }
+        false
+    }
+
+    pub fn lambda(&self, index: usize) -> Result<Lambda> {
+        let mut lambdas = self.lambdas.borrow_mut();
+        if let Some(Some(lambda)) = lambdas.get(index) {
+            return Ok(lambda.clone());
+        }
+        // Tiers may need it at different moments, so it must cost no fuel.
+        let before = meter::get().fuel;
+        let lambda = self.assemble(index);
+        meter::set(Meter { fuel: before, ..meter::get() });
+        if lambdas.len() <= index {
+            lambdas.resize(index + 1, None);
+        }
+        Ok(lambdas[index].insert(lambda?).clone())
+    }
+
+    fn assemble(&self, index: usize) -> Result<Lambda> {
+        let (origin, mut constants) = (Origin::default(), Constants::owned());
+        let mut assembler = Assembler::new(&origin, &mut constants, None);
+        let term = Term { form: Form::Value((index as i64).into()), at: NOWHERE, end: NOWHERE };
+        assembler.term_then(&term, hosted::caller_of(&self.get(index).word))?;
+        assembler.into_main()
+    }
+}
