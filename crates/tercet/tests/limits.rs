@@ -124,3 +124,15 @@ fn hec_prints_a_long_text_once_however_often_the_host_puts_it_off() {
     while vm.run(&mut host).unwrap() == Outcome::Waiting {}
     assert!(host.0.output == "é".repeat(60_000).as_bytes());
 }
+
+#[test]
+fn hec_reads_a_long_wide_word_whole() {
+    let source = ".PB main\nMOV $R2,$HS\nLBI $R1,23\nINT 0\nLBI $R1,19\nINT 0\nHALT\n.PE";
+    let mut environment = Environment::default();
+    environment.hec.heap = 4 << 20;
+    let program = Program::load_for(environment, Format::Asm, "test", source.into()).unwrap();
+    let word = "a".to_owned() + &"€😀".repeat(400_000);
+    let mut host = Capture { input: word.clone().into(), ..Capture::default() };
+    program.start(&Options::default()).unwrap().run(&mut host).unwrap();
+    assert!(host.output == word.as_bytes());
+}

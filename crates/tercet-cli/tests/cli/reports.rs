@@ -49,10 +49,10 @@ fn the_log_names_the_stage_of_an_error() {
 #[test]
 fn hostile_text_stays_text() {
     let folder = folder_with(&[]);
-    let name = "</content>&]]>\u{1b}[2J\u{1}\u{ffff}.bund";
+    let name = "</content>&]]>\u{1b}[2J\u{1}\u{ffff}\u{202e}.bund";
     let refused = run_in(&folder, &["-d", "run", "--error-log", "log.xml", name]).code(3);
     assert_steers_no_terminal(stderr(&refused));
-    assert_has(&logged(&folder)[0].1, &[r"</content>&]]>\x1B[2J\x01\xEF\xBF\xBF.bund"]);
+    assert_has(&logged(&folder)[0].1, &[r"</content>&]]>\x1B[2J\x01\xEF\xBF\xBF\xE2\x80\xAE.bund"]);
 }
 
 #[test]

@@ -7,9 +7,7 @@
 //! └─────────────┴─────────┴──────────┴─────────────────────────────────────────┘
 //! ```
 
-use tercet_core::{HostError, Request, Stream};
-
-use super::{Call, R2, R3, Trap, charge, gathered, print_pieces};
+use super::{Call, R2, R3, Trap, charge, gathered, heed, print_pieces};
 use crate::Memory;
 use crate::fault::Fault;
 
@@ -90,7 +88,7 @@ impl Call<'_> {
     /// The first block that is `wanted`, and pays for the walk there.
     #[inline(always)]
     fn find(&mut self, mut wanted: impl FnMut(Block, &Memory) -> bool) -> Result<Option<Block>, Trap> {
-        /// After so many the host is asked for something, which lets it end a run whose time is up.
+        /// Steps between two chances for the host to end the run.
         const LONG_WALK: u64 = 1 << 20;
         let (mut address, mut steps, mut found) = (self.first_block().unwrap_or(0), 0, None);
         while address != 0 {
@@ -100,10 +98,8 @@ impl Call<'_> {
                 break;
             }
             (address, steps) = (block.next, steps + 1);
-            if steps % LONG_WALK == 0
-                && let Err(HostError::Limit(limit)) = self.host.call(Request::Flush(Stream::Output))
-            {
-                return Err(limit.into());
+            if steps % LONG_WALK == 0 {
+                heed(self.host)?;
             }
         }
         charge(self.meter, steps * STEP)?;

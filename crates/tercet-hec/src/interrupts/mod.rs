@@ -201,6 +201,15 @@ fn charge(meter: &mut Meter, bytes: u64) -> Result<(), Limit> {
     meter.fuel.charge(bytes / BYTES_PER_FUEL)
 }
 
+/// Asks the host for something harmless amid long work, which lets it end a run whose time is up.
+#[cold]
+fn heed(host: &mut dyn Host) -> Result<(), Limit> {
+    match host.call(Request::Flush(Stream::Output)) {
+        Err(HostError::Limit(limit)) => Err(limit),
+        _ => Ok(()),
+    }
+}
+
 /// Prints a long text, of which only one piece exists at a time. A repeated call skips what was `printed`.
 fn print_pieces(
     host: &mut dyn Host,

@@ -1,10 +1,26 @@
 //! `INT 0`, the functions on the standard streams.
 
 use tercet_core::host::print;
-use tercet_core::{HostError, Request, Stream};
+use tercet_core::{Host, HostError, Limit, Request, Stream};
 
 use super::numerals::{self, is_space};
-use super::{Call, D1, R2, R3, R4, R5, R6, Trap, c_status, charge, gathered, outcome, print_pieces};
+use super::{Call, D1, R2, R3, R4, R5, R6, Trap, c_status, charge, gathered, heed, outcome, print_pieces};
+
+/// Hands over the UTF-16 of a text, with U+FFFD for what is not UTF-8.
+fn widen(host: &mut dyn Host, mut text: &[u8], mut take: impl FnMut(u16)) -> Result<(), Limit> {
+    const PIECE: usize = 1 << 20;
+    loop {
+        // No character goes on past a byte that starts one, or past three that do not.
+        let starts = |at: &usize| text.get(*at).is_none_or(|byte| byte >> 6 != 0b10);
+        let piece;
+        (piece, text) = text.split_at((PIECE..PIECE + 3).find(starts).unwrap_or(PIECE + 3).min(text.len()));
+        String::from_utf8_lossy(piece).encode_utf16().for_each(&mut take);
+        if text.is_empty() {
+            return Ok(());
+        }
+        heed(host)?;
+    }
+}
 
 impl Call<'_> {
     #[inline]
@@ -91,9 +107,12 @@ impl Call<'_> {
         match function {
             22 => self.cpu.memory.write_string(address, item)?,
             23 => {
-                let text = String::from_utf8_lossy(item);
-                let wide: Vec<u8> = text.encode_utf16().chain([0]).flat_map(u16::to_le_bytes).collect();
-                self.cpu.memory.write(address, &wide)?;
+                let mut units = 1;
+                widen(self.host, item, |_| units += 1)?;
+                let mut room = self.cpu.memory.slice_mut(address, 2 * units)?.as_chunks_mut().0.iter_mut();
+                let mut write = |unit: u16| room.next().map_or((), |place| *place = unit.to_le_bytes());
+                widen(self.host, item, &mut write)?;
+                write(0);
             }
             24 => self.cpu[R2] = numerals::integer(item, self.cpu[R3] == 1),
             _ => self.cpu[D1] = numerals::double(item).to_bits(),
