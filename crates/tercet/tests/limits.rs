@@ -18,8 +18,8 @@ fn nest(open: &str, inside: &str, close: &str, depth: usize) -> String {
 fn ending(format: Format, bytes: &[u8]) -> &'static str {
     let program = match Program::load(format, "test", bytes.into()) {
         Ok(program) => program,
-        Err(errors) if errors[0].render(false).contains("nesting") => return "nesting",
-        Err(errors) => return errors[0].kind,
+        Err(error) if error.diagnostic().render(false).contains("nesting") => return "nesting",
+        Err(error) => return error.kind(),
     };
     program.check();
     let [off, auto, always] = [JitMode::Off, JitMode::Auto, JitMode::Always].map(|jit| {
@@ -99,10 +99,10 @@ fn a_program_is_refused_as_soon_as_reading_it_passes_the_cap() {
         (Format::Oct, format!(".byte 1{}", ",1".repeat(500_000))),
     ] {
         let errors = Program::load_for(environment, format, "test", text.into()).err().unwrap();
-        assert_eq!(errors[0].kind, "memory", "{format:?}");
+        assert_eq!(errors.kind(), "memory", "{format:?}");
     }
     let errors = Program::load(Format::Oct, "test", "?\n".repeat(100_000).into()).err().unwrap();
-    assert_eq!(errors.len(), 1000);
+    assert_eq!(errors.diagnostics().len(), 1000);
 }
 
 #[test]
