@@ -70,8 +70,8 @@ impl Scheme {
 
     /// Runs a text, and gives its values other than void.
     pub fn run(&mut self, source: &Source) -> Result<Vec<SteelVal>, Failure> {
-        // Steel would keep the CR of a line end inside a string.
-        let source = &Source::new(source.name(), source.text().replace("\r\n", "\n"));
+        // Steel would keep the CR of a line end inside a string, and run a comment on past a lone one.
+        let source = &Source::new(source.name(), source.text().replace("\r\n", "\n").replace('\r', "\n"));
         if let Err(error) = Parser::parse_without_lowering(source.text()) {
             let refusal = Diagnostic::error("syntax", error.to_string());
             return Err(Failure::Refused(Box::new(Diagnostic {

@@ -49,7 +49,9 @@ fn a_handler_catches_a_fault_and_an_uncaught_one_has_its_place() {
 
 #[test]
 fn line_ends_do_not_matter_but_a_malformed_form_refuses_the_script() {
-    script(&[], "; note\r\n(display \"a\r\nb\")\r\n").success().stdout("a\nb");
+    for end in ["\r\n", "\r"] {
+        script(&[], &format!("; note{end}(display \"a{end}b\"){end}")).success().stdout("a\nb");
+    }
     assert_has(stderr(&script(&[], "(println 1)\n(define)").code(3).stdout("")), &["<eval>:2:1"]);
 }
 
