@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
 use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, Winsize};
 use tempfile::TempDir;
 
 use crate::{PATIENCE, folder_with, tercet};
@@ -123,6 +124,17 @@ fn the_prompt_outlives_an_endless_loop() {
         user.sees("interrupted").sees("main <2> 1 2\r\n");
     }
     user.types("+\r").sees("main <1> 3\r\n").types(CTRL_D).ends_with(0);
+}
+
+#[test]
+fn the_prompt_does_not_erase_output_that_lacks_a_line_end() {
+    let home = folder_with(&[]);
+    let mut user = Terminal::start(&home, &["repl"]);
+    let size = Winsize { ws_row: 24, ws_col: 60, ws_xpixel: 0, ws_ypixel: 0 };
+    user.sees(READY);
+    termios::tcsetwinsize(&user.keyboard, size).unwrap();
+    // A whole row of spaces carries the cursor to the next line before anything returns to the first column.
+    user.presses("111 3 * print\r").sees(&format!("333{}\r", " ".repeat(60))).sees("main <0>");
 }
 
 #[test]
