@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::thread::LocalKey;
 
-use tercet_core::{Interrupt, Limit, Limits, Meter};
+use tercet_core::{Gauge, Interrupt, Limit, Limits, Meter};
 
 use crate::signal::Result;
 
@@ -90,6 +90,18 @@ pub fn get() -> Meter {
 #[inline]
 pub fn set(new: Meter) {
     with(|meter| *meter = new);
+}
+
+/// What has been printed, and how much may be.
+#[inline]
+pub fn output() -> Gauge {
+    with(|meter| meter.output)
+}
+
+#[inline]
+pub fn set_output(output: Gauge) {
+    // Copying the whole gauge back would stall the next read of it.
+    with(|meter| (meter.output.held, meter.output.peak) = (output.held, output.peak));
 }
 
 /// The fuel left in this slice.
@@ -264,9 +276,12 @@ impl<T> Metered<T> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> Result {
-        self.reserve(1)?;
+        if self.items.len() == self.items.capacity() {
+            std::hint::cold_path();
+            self.reserve(1)?;
+        }
         self.items.push(item);
         Ok(())
     }
@@ -290,6 +305,17 @@ impl<T> Metered<T> {
 
     pub fn capacity(&self) -> usize {
         self.items.capacity()
+    }
+
+    /// Stops counting the spare capacity of what will never grow again. A large buffer keeps it, since pages
+    /// that are never written take no memory, and moving the rest would.
+    pub fn settle(&mut self) {
+        let bytes = size_of_val(self.items.as_slice());
+        if bytes < 1 << 20 {
+            self.items.shrink_to_fit();
+        }
+        release(self.held.0 - bytes);
+        self.held.0 = bytes;
     }
 
     /// Gives back spare capacity beyond `capacity`.

@@ -15,6 +15,7 @@ pub struct Depth {
 
 impl Depth {
     /// A depth of which nothing is known after the instruction at `pc`.
+    #[inline]
     pub fn unknown(pc: usize) -> Self {
         Self { base: pc + 1, change: 0 }
     }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::traits::{Traits, traits};
 use crate::plain::{Flat, Instruction, Op};
 use crate::term::nested;
-use crate::value::{Lambda, Text, Value, View};
+use crate::value::{Lambda, Tag, Tags, Text, Value, View};
 use crate::words;
 
 pub struct Definition {
@@ -38,16 +38,18 @@ pub enum Call<'a> {
 
 impl<'a> Call<'a> {
     /// The call of the name in a constant.
+    #[inline]
     pub fn named(flat: &'a Flat, constant: u32) -> Option<Self> {
         let name = flat.constants[constant as usize].get::<Text>()?;
-        Some(match name.strip_prefix('$').and_then(words::lookup) {
+        let forced = if let [b'$', ..] = name.as_bytes() { words::lookup(&name[1..]) } else { None };
+        Some(match forced {
             Some(word) => Self::Builtin(traits(word)),
             None => Self::Named(name, words::lookup(name).map(traits)),
         })
     }
 
     /// A `done` straight after a delayed call makes that call, and the delayed call itself none.
-    #[inline]
+    #[inline(always)]
     pub fn at(flat: &'a Flat, pc: usize) -> Option<Self> {
         match flat.instructions[pc].op {
             Op::Builtin(word) => match flat.instructions[pc.saturating_sub(1)].op {
@@ -61,7 +63,7 @@ impl<'a> Call<'a> {
     }
 
     /// The call that an instruction leaves waiting for a later `done` than the next instruction.
-    #[inline]
+    #[inline(always)]
     pub fn delayed(flat: &'a Flat, pc: usize) -> Option<Self> {
         let Op::Delay(name) = flat.instructions[pc].op else { return None };
         let runs_now = matches!(flat.instructions[pc + 1].op, Op::Builtin(word) if traits(word).is_done);
@@ -69,8 +71,8 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Visits the values that some code pushes, and in place of a List its items.
-fn literals(flat: &Flat, visit: &mut impl FnMut(View<'_>)) {
+/// Visits the `wanted` values that some code pushes, and in place of a List its items.
+fn literals(flat: &Flat, wanted: Tags, visit: &mut impl FnMut(View<'_>)) {
     fn part(value: &Value, visit: &mut impl FnMut(View<'_>)) {
         match value.view() {
             View::List(items) => nested(|| items.iter().for_each(|item| part(&item, visit))),
@@ -78,8 +80,11 @@ fn literals(flat: &Flat, visit: &mut impl FnMut(View<'_>)) {
         }
     }
     for instruction in flat.instructions.iter() {
-        if let Op::Push(index) | Op::Closure(index) = instruction.op {
-            part(&flat.constants[index as usize], visit);
+        if let Op::Push(index) | Op::Closure(index) = instruction.op
+            && let value = &flat.constants[index as usize]
+            && wanted.has(value.tag())
+        {
+            part(value, visit);
         }
     }
 }
@@ -119,7 +124,7 @@ impl Survey {
             let (identity, known) = (lambda.as_ref().words(), unseen.len());
             let is_main = identity == main.as_ref().words();
             survey.calls(flat, is_main, &mut names);
-            literals(flat, &mut |literal| {
+            literals(flat, Tags::of(&[Tag::Lambda, Tag::Values]), &mut |literal| {
                 if let View::Lambda(inner) = literal {
                     unseen.push(inner.clone());
                 }
@@ -130,7 +135,7 @@ impl Survey {
         if survey.defines_freely {
             let all = survey.lambdas.iter().map(|(lambda, _)| lambda).chain([main]);
             for flat in all.filter_map(|lambda| lambda.code().assembled()) {
-                literals(flat, &mut |literal| match literal {
+                literals(flat, Tags::ANY, &mut |literal| match literal {
                     View::Text(name) => survey.spelled.extend([name.clone()]),
                     View::Ptr(name) | View::Call(name) => survey.spelled.extend([name.text().clone()]),
                     _ => {}
@@ -144,7 +149,8 @@ impl Survey {
     fn calls(&mut self, flat: &Flat, is_main: bool, names: &mut HashMap<[u64; 2], Text>) {
         for (pc, instruction) in flat.instructions.iter().enumerate() {
             self.has_opaque_lambda |= !is_main && may_not_return(instruction);
-            let call = Call::at(flat, pc).or_else(|| Call::delayed(flat, pc));
+            let call =
+                if let Op::Delay(_) = instruction.op { Call::delayed(flat, pc) } else { Call::at(flat, pc) };
             let Some(Call::Builtin(word) | Call::Named(_, Some(word))) = call else { continue };
             let opaque = is_opaque(word, flat, pc);
             self.has_opaque_lambda |= !is_main && opaque;
@@ -162,8 +168,9 @@ impl Survey {
         }
     }
 
+    #[inline]
     pub fn definition(&self, name: &str) -> Option<&Definition> {
-        self.definitions.get(&Text::new(name).ok()?)
+        if self.definitions.is_empty() { None } else { self.definitions.get(&Text::new(name).ok()?) }
     }
 
     /// Whether it is likely that the program defines a name in a way that cannot be followed.

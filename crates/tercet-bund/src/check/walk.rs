@@ -74,7 +74,9 @@ impl Walk<'_, '_> {
     fn step(&mut self, instruction: &Instruction) {
         self.is_clear &= !may_not_return(instruction);
         let (takes, gives) = match instruction.op {
-            Op::Push(_) | Op::Integer(_) | Op::Local(_) | Op::Move(_) | Op::Captured(_) => (0, 1),
+            Op::Push(_) | Op::Integer(_) | Op::Local(_) | Op::Move(_) | Op::Captured(_) => {
+                return self.depths.iter_mut().for_each(|[stack, _]| *stack = stack.plus(1));
+            }
             Op::Closure(index) => {
                 let lambda = self.flat.constants[index as usize].get::<Lambda>();
                 (lambda.and_then(|lambda| lambda.code().assembled()).map_or(0, |flat| flat.captures.len()), 1)
@@ -110,23 +112,27 @@ impl Walk<'_, '_> {
 
     #[inline(always)]
     fn apply(&mut self, effect: Effect, name: &str) {
-        let Some(mut depths) = self.depths else { return };
-        for (pile, depth) in depths.iter_mut().enumerate() {
-            let (needed, held) = (effect.needs[pile], depth.above(Depth::default()));
-            let mut change = effect.change[pile];
-            match held.filter(|&held| held < needed) {
-                Some(held) if self.is_main => {
-                    self.underflow(name, PILES[pile], needed, held);
-                    change = None;
-                }
-                Some(held) if self.is_inevitable() => {
-                    self.needs[pile] = self.needs[pile].max(needed.saturating_sub(held));
-                }
-                _ => {}
+        self.apply_to(0, effect, name);
+        self.apply_to(1, effect, name);
+    }
+
+    #[inline(always)]
+    fn apply_to(&mut self, pile: usize, effect: Effect, name: &str) {
+        let Some(depth) = self.depths.as_ref().map(|depths| depths[pile]) else { return };
+        let (needed, mut change) = (effect.needs[pile], effect.change[pile]);
+        match depth.above(Depth::default()).filter(|&held| held < needed) {
+            Some(held) if self.is_main => {
+                self.underflow(name, PILES[pile], needed, held);
+                change = None;
             }
-            *depth = change.map_or(Depth::unknown(self.pc), |change| depth.plus(change));
+            Some(held) if self.is_inevitable() => {
+                self.needs[pile] = self.needs[pile].max(needed.saturating_sub(held));
+            }
+            _ => {}
         }
-        self.depths = Some(depths);
+        if let Some(depths) = &mut self.depths {
+            depths[pile] = change.map_or(Depth::unknown(self.pc), |change| depth.plus(change));
+        }
     }
 
     #[cold]
@@ -141,6 +147,7 @@ impl Walk<'_, '_> {
         });
     }
 
+    #[inline(always)]
     fn call(&mut self) {
         let survey = self.checker.survey;
         let (name, builtin) = match Call::at(self.flat, self.pc) {
@@ -174,6 +181,7 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn delay(&mut self) {
         let survey = self.checker.survey;
         if let Some(Call::Named(name, None)) = Call::delayed(self.flat, self.pc)

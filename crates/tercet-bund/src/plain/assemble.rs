@@ -1,9 +1,7 @@
 //! Terms to plain form: it settles which names are locals and what each lambda captures.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::expand::{Exit, Label};
@@ -11,7 +9,7 @@ use super::{Code, Flat, Instruction, Op, Slot, liveness};
 use crate::meter::{self, Metered};
 use crate::signal::{Result, abridged};
 use crate::term::{At, Complaints, Form, NOWHERE, Origin, Term, Terms, mentions, nested};
-use crate::value::{Binding, Constants, Lambda, List, Text, Value, View};
+use crate::value::{Binding, Constants, Lambda, List, Text, Value, View, bucket};
 use crate::words::{self, EntryId, glue};
 
 /// Items of a literal, captures or locals that one unit of fuel pays for.
@@ -99,7 +97,7 @@ impl<'a> Assembler<'a> {
         self.at = NOWHERE;
         self.emit(Op::End, 0)?;
         let mut flat = std::mem::take(&mut self.body.flat);
-        flat.constants.shrink_to(0);
+        flat.constants.settle();
         liveness::release_dead_locals(&mut flat)?;
         let first = &mut flat.instructions[0];
         first.cost = first.cost.saturating_add(cost_of(flat.locals as usize / PARTS_PER_UNIT));
@@ -111,15 +109,17 @@ impl<'a> Assembler<'a> {
         Ok(self.constants.keep(Lambda::new(code, std::iter::empty())?))
     }
 
+    #[inline(always)]
     pub(super) fn emit(&mut self, op: Op, cost: u16) -> Result {
         meter::tick(1)?;
         let cost = if self.body.within_term { 0 } else { cost };
         self.body.flat.instructions.push(Instruction { op, at: self.at, cost, word: None })
     }
 
+    #[inline(always)]
     fn constant(&mut self, value: Value) -> Result<u32> {
         let constants = &mut self.body.flat.constants;
-        let recent = &mut self.recent[FixedState::default().hash_one(value.words()) as usize % 64];
+        let recent = &mut self.recent[bucket(value.words()) / 4];
         // The items of a literal need places of their own, from which `list` takes them.
         if self.body.within_term
             || constants.get(*recent as usize).is_none_or(|same| same.words() != value.words())
@@ -130,6 +130,7 @@ impl<'a> Assembler<'a> {
         Ok(*recent)
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, value: Value, cost: u16) -> Result {
         if let View::Integer(number) = value.view()
             && let Ok(small) = number.try_into()
@@ -195,21 +196,36 @@ impl<'a> Assembler<'a> {
         self.emit(Op::Builtin(word), 0)
     }
 
+    /// A term that pushes a value.
+    #[inline(always)]
+    pub fn value(&mut self, at: At, value: Value) -> Result {
+        self.at = at;
+        self.push(value, 1)
+    }
+
+    /// A term that calls a word or reads a local.
+    #[inline(always)]
+    pub fn call(&mut self, at: At, name: &Text, binding: Binding) -> Result {
+        self.at = at;
+        match binding {
+            Binding::Fixed(word) => self.emit(Op::Builtin(word), 1),
+            // Optimised code would take an `Op::Delay` of this name for the language's word.
+            Binding::Delayed if at == NOWHERE && words::applicative(name).is_some() => {
+                self.push(name.clone().into(), 1).and_then(|()| self.emit(Op::Builtin(glue::delay()), 0))
+            }
+            Binding::Delayed => {
+                let name = self.constant(name.clone().into())?;
+                self.emit(Op::Delay(name), 1)
+            }
+            Binding::Late => self.name(name),
+        }
+    }
+
     fn term(&mut self, term: &Term) -> Result {
         self.at = term.at;
         match &term.form {
-            Form::Value(value) => self.push(value.clone(), 1),
-            Form::Call(_, Binding::Fixed(word)) => self.emit(Op::Builtin(*word), 1),
-            // Optimised code would take an `Op::Delay` of this name for the language's word.
-            Form::Call(name, Binding::Delayed)
-                if term.at == NOWHERE && words::applicative(name).is_some() =>
-            {
-                self.push(name.clone().into(), 1).and_then(|()| self.emit(Op::Builtin(glue::delay()), 0))
-            }
-            Form::Call(name, Binding::Delayed) => {
-                self.constant(name.clone().into()).and_then(|name| self.emit(Op::Delay(name), 1))
-            }
-            Form::Call(name, Binding::Late) => self.name(name),
+            Form::Value(value) => self.value(term.at, value.clone()),
+            Form::Call(name, binding) => self.call(term.at, name, *binding),
             Form::Run(context) => self.push(context.clone().into(), 1).and_then(|()| self.emit(Op::Run, 0)),
             Form::Bind(name) => self.bind(name),
             Form::Assign(name) => self.assign(name),

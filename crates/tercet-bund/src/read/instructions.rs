@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use jiter::{Jiter, Peek};
-
-use super::json::{self, Failure};
+use super::json::{Failure, Reader};
 use crate::meter::Metered;
 use crate::plain::Assembler;
 use crate::signal::{Result, abridged};
@@ -18,7 +16,8 @@ const SHAPE: &str = r#"an instruction looks like {"type": "INTEGER", "value": 42
 pub type Scaffolding = Vec<(At, Metered<Term>)>;
 
 pub(super) enum Instruction {
-    Term(Form),
+    Value(Value),
+    Call(Text, Binding),
     Lambda,
     EndLambda,
 }
@@ -31,45 +30,71 @@ pub fn instructions(
 ) -> Result<(Lambda, Scaffolding)> {
     let mut objects = Objects::of(origin);
     let room = memchr::memchr_iter(b'{', origin.text().as_bytes()).count();
-    build(origin, constants, room, |constants| objects.instruction(origin, constants, complaints))
-}
-
-/// Assembles about `room` instructions. Lambdas are built here, since nothing that runs can open or close one.
-pub(super) fn build(
-    origin: &Origin,
-    constants: &mut Constants,
-    room: usize,
-    mut next: impl FnMut(&mut Constants) -> Result<Option<(At, Instruction)>>,
-) -> Result<(Lambda, Scaffolding)> {
-    let mut assembler = Assembler::new(origin, constants, None);
-    assembler.reserve(room)?;
-    let mut open = Scaffolding::new();
-    while let Some((at, instruction)) = next(assembler.constants)? {
-        let term = |form| Term { form, at, end: at };
-        let term = match instruction {
-            Instruction::Term(form) => term(form),
-            Instruction::Lambda => {
-                open.push((at, Metered::default()));
-                continue;
-            }
-            Instruction::EndLambda => match open.pop() {
-                None => term(Form::Call(Text::new("endlambda")?, binding("endlambda", Binding::Late))),
-                Some((_, body)) => {
-                    let finished = term(Form::Value(assembler.lambda(&seal(body))?.into()));
-                    if open.is_empty() {
-                        assembler.term_then(&finished, words::glue::close_lambda())?;
-                        continue;
-                    }
-                    finished
-                }
-            },
-        };
-        match open.last_mut() {
-            Some((_, body)) => body.push(term)?,
-            None => assembler.sequence(&[term])?,
+    let mut sequence = Sequence::new(origin, constants, room)?;
+    while let Some((at, instruction)) =
+        objects.instruction(origin, sequence.assembler.constants, complaints)?
+    {
+        match instruction {
+            Instruction::Value(value) => sequence.value(at, value)?,
+            Instruction::Call(name, binding) => sequence.call(at, &name, binding)?,
+            Instruction::Lambda => sequence.open_lambda(at),
+            Instruction::EndLambda => sequence.close_lambda(at)?,
         }
     }
-    Ok((assembler.into_main()?, open))
+    sequence.finish()
+}
+
+/// Assembles instructions. Lambdas are built here, since nothing that runs can open or close one.
+///
+/// A reader hands each instruction straight to its method, so that a long program's are never made into terms.
+pub(super) struct Sequence<'a> {
+    pub assembler: Assembler<'a>,
+    open: Scaffolding,
+}
+
+impl<'a> Sequence<'a> {
+    /// With room for so many instructions.
+    pub fn new(origin: &'a Origin, constants: &'a mut Constants, room: usize) -> Result<Self> {
+        let mut assembler = Assembler::new(origin, constants, None);
+        assembler.reserve(room)?;
+        Ok(Self { assembler, open: Scaffolding::new() })
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self, at: At, value: Value) -> Result {
+        match self.open.last_mut() {
+            Some((_, body)) => body.push(Term { form: Form::Value(value), at, end: at }),
+            None => self.assembler.value(at, value),
+        }
+    }
+
+    #[inline(always)]
+    pub fn call(&mut self, at: At, name: &Text, binding: Binding) -> Result {
+        match self.open.last_mut() {
+            Some((_, body)) => body.push(Term { form: Form::Call(name.clone(), binding), at, end: at }),
+            None => self.assembler.call(at, name, binding),
+        }
+    }
+
+    pub fn open_lambda(&mut self, at: At) {
+        self.open.push((at, Metered::default()));
+    }
+
+    pub fn close_lambda(&mut self, at: At) -> Result {
+        let Some((_, body)) = self.open.pop() else {
+            return self.call(at, &Text::new("endlambda")?, binding("endlambda", Binding::Late));
+        };
+        let lambda = self.assembler.lambda(&seal(body))?.into();
+        if !self.open.is_empty() {
+            return self.value(at, lambda);
+        }
+        self.assembler
+            .term_then(&Term { form: Form::Value(lambda), at, end: at }, words::glue::close_lambda())
+    }
+
+    pub fn finish(self) -> Result<(Lambda, Scaffolding)> {
+        Ok((self.assembler.into_main()?, self.open))
+    }
 }
 
 pub fn binding(name: &str, otherwise: Binding) -> Binding {
@@ -105,10 +130,10 @@ fn instruction(
             return Ok(Ok(Instruction::EndLambda));
         }
         ("CALL", Some(View::Text(name))) => {
-            return Ok(Ok(Instruction::Term(Form::Call(
+            return Ok(Ok(Instruction::Call(
                 constants.keep_text(name.clone()),
                 binding(name, Binding::Delayed),
-            ))));
+            )));
         }
         ("LAMBDA", _) => return Ok(Ok(Instruction::Lambda)),
         ("INTEGER", Some(View::Integer(number))) => number.into(),
@@ -123,11 +148,11 @@ fn instruction(
         ("LIST", _) => List::default().into(),
         ("SEPARATOR", _) => Value::NODATA,
         _ => {
-            let found = value.map_or("none".to_owned(), |value| value.describe());
+            let found = value.map_or("missing".to_owned(), |value| value.describe());
             return Ok(Err(format!("the `value` of {kind} must be {wanted}, but is {found}")));
         }
     };
-    Ok(Ok(Instruction::Term(Form::Value(constants.keep(constant)))))
+    Ok(Ok(Instruction::Value(constants.keep(constant))))
 }
 
 /// Keeps the parts of a List, and says whether all are numbers, Strings, Bools and such Lists.
@@ -156,7 +181,7 @@ enum Array {
 
 /// The objects of a file, which stand alone or in arrays, between comment lines.
 pub(super) struct Objects<'a> {
-    bytes: Cow<'a, [u8]>,
+    text: Cow<'a, str>,
     next: usize,
     array: Array,
 }
@@ -175,7 +200,7 @@ fn after<'a, const N: usize>(prefix: &[u8; N], bytes: &'a [u8]) -> Option<&'a [u
 
 impl<'a> Objects<'a> {
     pub fn of(origin: &'a Origin) -> Self {
-        Self { bytes: origin.text().as_bytes().into(), next: 0, array: Array::Outside }
+        Self { text: origin.text().into(), next: 0, array: Array::Outside }
     }
 
     /// The next instruction that is sound. It complains of the others.
@@ -204,17 +229,23 @@ impl<'a> Objects<'a> {
         Ok(None)
     }
 
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+
     /// The end of the comment line that starts at `at`, if one does.
     fn comment(&self, at: usize) -> Option<usize> {
-        let mut before = self.bytes[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t'));
-        (self.bytes.get(at) == Some(&b'#') && before.next().is_none_or(|byte| matches!(byte, b'\n' | b'\r')))
-            .then(|| at + super::line_end(&self.bytes[at..]))
+        let mut before = self.bytes()[..at].iter().rev().skip_while(|byte| matches!(byte, b' ' | b'\t'));
+        (self.bytes().get(at) == Some(&b'#')
+            && before.next().is_none_or(|byte| matches!(byte, b'\n' | b'\r')))
+        .then(|| at + super::line_end(&self.bytes()[at..]))
     }
 
     fn next(&mut self) -> std::result::Result<Option<Object>, Failure> {
         loop {
-            let malformed = |problem: &str| Err(Failure::Malformed(self.next, problem.into()));
-            self.array = match (self.bytes.get(self.next), self.array) {
+            let malformed = |problem| Err(Failure::Malformed(self.next, problem));
+            self.array = match (self.bytes().get(self.next), self.array) {
                 (None, Array::Outside) => return Ok(None),
                 (None, _) => return malformed("the array is never closed"),
                 (Some(byte), array) if byte.is_ascii_whitespace() => array,
@@ -230,6 +261,7 @@ impl<'a> Objects<'a> {
                 (Some(b','), Array::Outside) => {
                     return malformed("a comma can separate instructions only inside `[ ]`");
                 }
+                (Some(b'/'), _) => return malformed("a comment is a line that starts with `#`"),
                 (Some(b']'), Array::AfterComma) => return malformed("trailing comma"),
                 _ => return malformed("expected an instruction, which starts with `{`"),
             };
@@ -239,7 +271,7 @@ impl<'a> Objects<'a> {
 
     fn object(&mut self) -> std::result::Result<Object, Failure> {
         let start = self.next;
-        let rest = &self.bytes[start..];
+        let rest = &self.text[start..];
         match Self::usual_fields(rest).map_or_else(|| Self::fields(rest), Ok) {
             Ok(([kind, value], length)) => {
                 self.next += length;
@@ -250,11 +282,11 @@ impl<'a> Objects<'a> {
             }
             // A comment inside an object is so rare that only then is the text copied, to blank them all.
             Err(Failure::Malformed(offset, _))
-                if self.comment((start + offset).min(self.bytes.len())).is_some() =>
+                if self.comment((start + offset).min(self.bytes().len())).is_some() =>
             {
-                for at in start..self.bytes.len() {
-                    if let Some(end) = (self.bytes[at] == b'#').then(|| self.comment(at)).flatten() {
-                        self.bytes.to_mut()[at..end].fill(b' ');
+                for at in start..self.bytes().len() {
+                    if let Some(end) = (self.bytes()[at] == b'#').then(|| self.comment(at)).flatten() {
+                        self.text.to_mut().replace_range(at..end, &" ".repeat(end - at));
                     }
                 }
                 self.object()
@@ -266,38 +298,35 @@ impl<'a> Objects<'a> {
 
     /// Reads an object spelled `{"type": "NAME", "value": …}`, as nearly all are, in half the time of `fields`.
     #[inline(always)]
-    fn usual_fields(object: &[u8]) -> Option<Fields> {
-        let rest = after(br#"{"type":"#, object)?.strip_prefix(b"\"")?;
+    fn usual_fields(object: &str) -> Option<Fields> {
+        let rest = after(br#"{"type":"#, object.as_bytes())?.strip_prefix(b"\"")?;
         let (kind, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_alphabetic())?);
         let rest = after(b"\",", rest)?.strip_prefix(br#""value":"#)?;
-        let mut json = Jiter::new(rest);
-        let first = json.peek().ok()?;
-        let value = json::value(&mut json, first, 1, 0).ok()?;
-        let rest = rest[json.current_index()..].strip_prefix(b"}")?;
+        let mut json = Reader::new(object, object.len() - rest.len());
+        let value = json.value(1).ok().filter(|_| object.as_bytes().get(json.at) == Some(&b'}'))?;
         let kind = Text::short(str::from_utf8(kind).ok()?)?;
-        Some(([Some(kind.into()), Some(value)], object.len() - rest.len()))
+        Some(([Some(kind.into()), Some(value)], json.at + 1))
     }
 
     #[inline(never)]
-    fn fields(object: &[u8]) -> std::result::Result<Fields, Failure> {
-        let json = &mut Jiter::new(object);
-        let which = |key: &str| ["type", "value"].iter().position(|&known| known == key);
-        let (mut fields, mut next) = ([None, None], json.next_object()?.map(which));
-        while let Some(field) = next {
-            let first: Peek = json.peek()?;
-            let value = json::value(json, first, 1, 0)?;
-            if let Some(field) = field {
+    fn fields(object: &str) -> std::result::Result<Fields, Failure> {
+        let (mut fields, mut json) = ([None, None], Reader::new(object, 0));
+        let mut has_more = json.open_object();
+        while has_more {
+            let (key, value) = (json.key()?, json.value(1)?);
+            if let Some(field) = ["type", "value"].iter().position(|&known| known == key.as_str()) {
                 fields[field] = Some(value);
             }
-            next = json.next_key()?.map(which);
+            has_more = json.has_more_members()?;
         }
-        Ok((fields, json.current_index()))
+        Ok((fields, json.at))
     }
 
     /// Goes on at the next line that starts an object. Inside an array, no place is safe to go on from.
     fn recover(&mut self, mistake: usize) {
-        let from = mistake.saturating_sub(1).clamp(self.next, self.bytes.len());
-        let line = memchr::memmem::find(&self.bytes[from..], b"\n{").filter(|_| self.array == Array::Outside);
-        (self.next, self.array) = (line.map_or(self.bytes.len(), |line| from + line + 1), Array::Outside);
+        let from = mistake.saturating_sub(1).clamp(self.next, self.bytes().len());
+        let line =
+            memchr::memmem::find(&self.bytes()[from..], b"\n{").filter(|_| self.array == Array::Outside);
+        (self.next, self.array) = (line.map_or(self.bytes().len(), |line| from + line + 1), Array::Outside);
     }
 }

@@ -55,7 +55,7 @@ impl<S: Shape> Block<S> {
     }
 
     /// A value that is the only owner of a new block with no items.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(tag: Tag, extra: S::Extra, capacity: usize) -> Result<Value> {
         assert!(S::claims(tag));
         let layout = Self::layout(capacity)?;
@@ -176,7 +176,7 @@ impl<S: Shape> Block<S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn extend(&mut self, items: impl ExactSizeIterator<Item = S::Item>) -> Result {
         let (start, most) = (self.len(), items.len());
         self.reserve(most)?;

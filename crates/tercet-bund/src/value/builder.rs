@@ -27,10 +27,10 @@ impl Builder {
         Self { text, buffer: [MaybeUninit::uninit(); BUFFER], len: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_str(&mut self, part: &str) -> Result {
         let Some(room) = self.buffer.get_mut(self.len..self.len + part.len()) else {
-            return self.flush().and_then(|()| self.text.push_str(part));
+            return self.overflow(part);
         };
         match part.as_bytes() {
             [] => {}
@@ -54,9 +54,19 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, character: char) -> Result {
-        self.push_str(character.encode_utf8(&mut [0; 4]))
+        let Some(room) = self.buffer.get_mut(self.len..self.len + 4) else {
+            return self.push_str(character.encode_utf8(&mut [0; 4]));
+        };
+        let room = room.write_copy_of_slice(&[0; 4]);
+        self.len += character.encode_utf8(room).len();
+        Ok(())
+    }
+
+    #[cold]
+    fn overflow(&mut self, part: &str) -> Result {
+        self.flush().and_then(|()| self.text.push_str(part))
     }
 
     #[inline(never)]

@@ -32,6 +32,7 @@ impl Value {
     }
 
     /// Whether copies of this value need no count.
+    #[inline]
     pub fn is_uncounted(&self) -> bool {
         // SAFETY: a live block starts with its count.
         self.count().is_none_or(|count| unsafe { *count } == 0)
@@ -159,11 +160,12 @@ impl Constants {
     }
 
     /// Keeps a String, or gives the equal one that was kept lately.
-    #[inline]
+    #[inline(always)]
     pub fn keep_text(&mut self, text: Text) -> Text {
-        if self.shared.is_none() || text.as_ref().is_uncounted() {
-            return text;
-        }
+        if self.shared.is_none() || text.as_ref().is_uncounted() { text } else { self.keep_long_text(text) }
+    }
+
+    fn keep_long_text(&mut self, text: Text) -> Text {
         let index = FixedState::default().hash_one(&text) as usize % RECENT;
         if self.recent[index] != text {
             self.recent[index] = self.keep(text);

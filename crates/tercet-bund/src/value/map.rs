@@ -1,17 +1,21 @@
 //! Maps: entries in insertion order, searched one by one while they are few and through an index after that.
 
 use std::hash::BuildHasher;
+use std::mem::MaybeUninit;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::block::{Block, Shape};
-use super::{Tag, Tags, Text, Value, subtype};
+use super::{Tag, Tags, Text, Value, bucket, subtype};
 use crate::meter::{self, Held};
 use crate::signal::Result;
 
 /// The most entries that are searched without an index.
 const FEW: usize = 16;
+
+/// The same for a Map that is made in one go. Most such are records, of which few entries are ever looked up.
+const GATHERED: usize = 64;
 
 subtype! {
     /// A Map, Conditional, CLASS or OBJECT. A change copies it first, and pays for that, if it is shared.
@@ -329,6 +333,102 @@ impl Map {
             Self::reindex(block)?;
         }
         Ok(copy)
+    }
+}
+
+/// Gathers entries on the host's stack, so that most Maps are allocated once, at their final size.
+pub struct Entries {
+    /// The first `len` are initialised.
+    gathered: [MaybeUninit<Entry>; GATHERED],
+    len: usize,
+    /// A bit for each key, so that few new keys have to be compared with the others. All are set once the
+    /// entries have moved to `map`.
+    seen: [u64; 4],
+    map: Option<Map>,
+}
+
+impl Entries {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { gathered: [const { MaybeUninit::uninit() }; GATHERED], len: 0, seen: [0; 4], map: None }
+    }
+
+    /// As [`Map::insert`], for a unit of fuel.
+    #[inline(always)]
+    pub fn add(&mut self, key: Key, value: Value) -> Result {
+        let bucket = bucket(match key.probe() {
+            Probe::Words(words) => words,
+            Probe::Long(text) => {
+                [text.len() as u64, text.as_bytes().last_chunk().copied().map_or(0, u64::from_le_bytes)]
+            }
+        });
+        let (seen, bit) = (&mut self.seen[bucket / 64], 1 << (bucket % 64));
+        if *seen & bit != 0 || self.len >= GATHERED {
+            return self.add_with_care(key, value);
+        }
+        *seen |= bit;
+        self.push(key, value);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, key: Key, value: Value) {
+        self.gathered[self.len].write(Entry { key, value });
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    fn add_with_care(&mut self, key: Key, value: Value) -> Result {
+        let probe = key.probe();
+        if self.map.is_none()
+            && self.len < GATHERED
+            && !self.gathered().iter().any(|old| probe.matches(&old.key))
+        {
+            self.push(key, value);
+            return Ok(());
+        }
+        self.insert(key, value)
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, key: Key, value: Value) -> Result {
+        meter::work(1)?;
+        let mut map = self.finish()?;
+        map.insert(key, value)?;
+        (self.map, self.seen) = (Some(map), [u64::MAX; 4]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn gathered(&mut self) -> &mut [Entry] {
+        // SAFETY: `push` wrote these.
+        unsafe { self.gathered[..self.len].assume_init_mut() }
+    }
+
+    /// Takes the Map out. By reference, since moving this would copy its buffer.
+    #[inline(always)]
+    pub fn finish(&mut self) -> Result<Map> {
+        if let Some(map) = self.map.take() {
+            return Ok(map);
+        }
+        let book = Bookkeeping { live: self.len, index: None, role: Role::Plain };
+        let mut map = Block::<Map>::allocate(Tag::Map, book, self.len)?;
+        meter::work(self.len)?;
+        let gathered = self.gathered[..std::mem::take(&mut self.len)].iter_mut();
+        map.block_mut::<Map>().extend(gathered.map(|entry| {
+            // SAFETY: `push` wrote it.
+            let Entry { key, value } = unsafe { entry.assume_init_mut() };
+            Entry { key: Key(key.0.take()), value: value.take() }
+        }))?;
+        Ok(Map(map))
+    }
+}
+
+impl Drop for Entries {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: nothing reads them again.
+        unsafe { std::ptr::from_mut(self.gathered()).drop_in_place() }
     }
 }
 

@@ -17,7 +17,7 @@ pub use compare::order_bytes;
 pub use count::Constants;
 pub use lambda::{Binding, Json, Lambda, Name};
 pub use list::{Items, List};
-pub use map::{Key, Map, Role};
+pub use map::{Entries, Key, Map, Role};
 pub use print::Style;
 pub use text::{Text, characters, pieces};
 
@@ -180,6 +180,7 @@ impl Value {
     pub const NONE: Self = Self::scalar(Tag::None, 0);
     pub const NODATA: Self = Self::scalar(Tag::NoData, 0);
 
+    #[inline]
     const fn scalar(tag: Tag, bits: u64) -> Self {
         Self { head: tag as u64, bits, thread_bound: PhantomData }
     }
@@ -331,6 +332,12 @@ impl From<f64> for Value {
     fn from(number: f64) -> Self {
         Self::scalar(Tag::Float, number.to_bits())
     }
+}
+
+/// A quick hash below 256, for small tables in which a collision costs only time or room.
+#[inline(always)]
+pub fn bucket([head, bits]: [u64; 2]) -> usize {
+    ((head ^ bits).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize
 }
 
 /// Where optimised code finds the parts of a block, in bytes from its address.

@@ -1,7 +1,8 @@
 //! Values as text, at any depth without recursion. Each item costs one unit of fuel.
 
-use super::{Builder, List, Map, Role, Text, Value, View, pieces};
+use super::{Builder, List, Map, Role, Tag, Text, Value, View, pieces};
 use crate::meter::{self, Metered};
+use crate::read::json::unescaped_run;
 use crate::signal::{Kind, Result, wrong_type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +31,11 @@ impl Value {
     /// The value as `print` shows it.
     #[inline]
     pub fn printed(&self) -> Result<Text> {
-        self.get().cloned().map_or_else(|| self.styled(Style::Plain), Ok)
+        match self.view() {
+            View::Text(text) => Ok(text.clone()),
+            View::Integer(number) => Text::new(itoa::Buffer::new().format(number)),
+            _ => self.styled(Style::Plain),
+        }
     }
 
     pub fn styled(&self, style: Style) -> Result<Text> {
@@ -174,14 +179,21 @@ impl Builder {
         self.push_all(&[&number.to_string(), if number.abs() < 1.0 { "" } else { ".0" }])
     }
 
-    fn push_quoted(&mut self, text: &str) -> Result {
+    #[inline]
+    fn push_quoted(&mut self, text: &Text) -> Result {
         self.push_str("\"")?;
-        pieces(text).try_for_each(|piece| self.push_escaped(piece?))?;
+        if text.as_ref().tag() == Tag::Short && unescaped_run(&text.packed().to_le_bytes()) == text.len() {
+            self.push_text(text)?;
+        } else {
+            pieces(text).try_for_each(|piece| self.push_escaped(piece?))?;
+        }
         self.push_str("\"")
     }
 
     fn push_escaped(&mut self, mut rest: &str) -> Result {
-        while let Some(at) = rest.bytes().position(|byte| byte < 0x20 || byte == b'"' || byte == b'\\') {
+        while let at = unescaped_run(rest.as_bytes())
+            && at < rest.len()
+        {
             meter::work(1)?;
             self.push_str(&rest[..at])?;
             match rest.as_bytes()[at] {

@@ -64,6 +64,11 @@ fn pack(bytes: &[u8]) -> u128 {
     }
 }
 
+#[inline(always)]
+fn count_characters(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { bytecount::num_chars(text.as_bytes()) }
+}
+
 impl Text {
     pub const EMPTY: Self = Self(Value::scalar(Tag::Short, 0));
 
@@ -71,14 +76,42 @@ impl Text {
     pub fn new(text: &str) -> Result<Self> {
         match Self::short(text) {
             Some(short) => Ok(short),
-            None => Self::long([text, ""], 0),
+            None => Self::copy_of(text),
         }
+    }
+
+    fn copy_of(text: &str) -> Result<Self> {
+        if text.len() > PIECE {
+            return Self::long([text, ""], 0);
+        }
+        let mut copy = Block::<Self>::allocate(Tag::Long, count_characters(text), text.len())?;
+        meter::work_on_text(text.len())?;
+        copy.block_mut::<Self>().extend_from_slice(text.as_bytes())?;
+        Ok(Self(copy))
     }
 
     /// The String, if it needs no allocation.
     #[inline(always)]
     pub fn short(text: &str) -> Option<Self> {
         if text.len() <= SHORT { Some(Self::from_packed(pack(text.as_bytes()), text.len())) } else { None }
+    }
+
+    /// The String of the first `len` bytes, if it needs no allocation. It takes no branch on the length.
+    ///
+    /// # Safety
+    ///
+    /// Those bytes must be UTF-8.
+    #[inline(always)]
+    pub unsafe fn short_prefix(bytes: &[u8; 16], len: usize) -> Option<Self> {
+        const MASKS: [u128; SHORT + 1] = {
+            let (mut masks, mut len) = ([0; SHORT + 1], 0);
+            while len <= SHORT {
+                masks[len] = (1 << (8 * len)) - 1;
+                len += 1;
+            }
+            masks
+        };
+        MASKS.get(len).map(|mask| Self::from_packed(u128::from_le_bytes(*bytes) & mask, len))
     }
 
     #[inline]
@@ -108,7 +141,7 @@ impl Text {
         for piece in pieces(text) {
             let piece = piece?;
             block.extend_from_slice(piece.as_bytes())?;
-            *block.parts_mut().0 += if piece.is_ascii() { piece.len() } else { piece.chars().count() };
+            *block.parts_mut().0 += count_characters(piece);
         }
         Ok(())
     }

@@ -325,9 +325,9 @@ impl Run<'_> {
     }
 
     fn send(&mut self, stream: Stream, text: &str) -> Result {
-        let mut output = meter::get().output;
+        let mut output = meter::output();
         let written = tercet_core::host::print(self.host, &mut output, stream, text.as_bytes());
-        meter::set(Meter { output, ..meter::get() });
+        meter::set_output(output);
         Ok(written?)
     }
 

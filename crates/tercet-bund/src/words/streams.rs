@@ -36,6 +36,38 @@ fn log(vm: &mut Run<'_>, level: Level, message: &Text) -> Result {
     vm.write(Stream::Error, &line.finish()?, "\n")
 }
 
+/// Takes the next line of standard input, if there is one, and lends it out with its number and no line end.
+#[inline]
+fn with_line<T>(vm: &mut Run<'_>, read: impl FnOnce(&str, u64) -> Result<T>) -> Result<Option<T>> {
+    vm.needs_the_host("standard input")?;
+    let mut searched = 0;
+    let length = loop {
+        let buffered = vm.input.buffered();
+        if let Some(end) = memchr::memchr(b'\n', &buffered[searched..]) {
+            break searched + end + 1;
+        }
+        searched = buffered.len();
+        if !vm.fill_input()? {
+            break searched;
+        }
+        meter::poll()?;
+    };
+    vm.lines_read += u64::from(length > 0);
+    let number = vm.lines_read;
+    let whole = &vm.input.buffered()[..length];
+    let whole = whole.strip_prefix("\u{feff}".as_bytes()).filter(|_| number == 1).unwrap_or(whole);
+    let line = whole.strip_suffix(b"\n").map_or(whole, |line| line.strip_suffix(b"\r").unwrap_or(line));
+    let result = match simdutf8::basic::from_utf8(line) {
+        Ok(_) if whole.is_empty() => Ok(None),
+        Ok(line) => read(line, number).map(Some),
+        Err(_) => Err(Kind::Value
+            .fault(format!("line {number} of standard input is not UTF-8"))
+            .help("convert the input first, as with `iconv -t UTF-8`")),
+    };
+    vm.input.consume(length);
+    result
+}
+
 words! {
     /// Writes x to standard output.
     ["print"] "x --" .bench(S).closed().waits();
@@ -100,32 +132,20 @@ words! {
     /// The next line of standard input without its line end, and whether there was one.
     [] "-- s b" .closed().waits();
     fn read_line(&mut vm) -> Result<(Text, bool)> {
-        vm.needs_the_host("standard input")?;
-        let mut searched = 0;
-        let length = loop {
-            let buffered = vm.input.buffered();
-            if let Some(end) = memchr::memchr(b'\n', &buffered[searched..]) {
-                break searched + end + 1;
+        let line = with_line(vm, |line, _| Text::new(line))?;
+        Ok(line.map_or((Text::EMPTY, false), |line| (line, true)))
+    }
+
+    /// The JSON value on the next line that is not blank, and whether there was one.
+    [] "-- x b" .closed().waits();
+    fn read_record(&mut vm) -> Result<(Value, bool)> {
+        loop {
+            match with_line(vm, super::json::record)? {
+                Some(Some(record)) => return Ok((record, true)),
+                Some(None) => meter::work(1)?,
+                None => return Ok((Value::NONE, false)),
             }
-            searched = buffered.len();
-            if !vm.fill_input()? {
-                break searched;
-            }
-            meter::poll()?;
-        };
-        vm.lines_read += u64::from(length > 0);
-        let number = vm.lines_read;
-        let whole = &vm.input.buffered()[..length];
-        let whole = whole.strip_prefix("\u{feff}".as_bytes()).filter(|_| number == 1).unwrap_or(whole);
-        let line = whole.strip_suffix(b"\n").map_or(whole, |line| line.strip_suffix(b"\r").unwrap_or(line));
-        let (text, found) = (str::from_utf8(line).map(Text::new), !whole.is_empty());
-        vm.input.consume(length);
-        let text = text.map_err(|_| {
-            Kind::Value
-                .fault(format!("line {number} of standard input is not UTF-8"))
-                .help("convert the input first, as with `iconv -t UTF-8`")
-        })?;
-        Ok((text?, found))
+        }
     }
 
     /// The same, trimmed.
@@ -167,5 +187,11 @@ routines! {
     ["stdin.lines"] "λ --" .control(Caught).waits();
     fn stdin_lines(code, Lambda) {
         each_line(code, |code| code.call(part!(read_line)))
+    }
+
+    /// Pushes the JSON value on each line of standard input as it arrives, and runs λ. It skips blank lines.
+    ["stdin.json"] "λ --" .control(Caught).waits();
+    fn stdin_json(code, Lambda) {
+        each_line(code, |code| code.call(part!(read_record)))
     }
 }

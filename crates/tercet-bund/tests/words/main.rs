@@ -3,6 +3,7 @@
 mod binary;
 mod check;
 mod embedding;
+mod json;
 mod json_path;
 mod language;
 mod limits;

@@ -3,7 +3,7 @@
 use super::records::{Group, Record, Records, Role};
 use super::{Dialect, File, refusal};
 use crate::meter::Metered;
-use crate::read::instructions::{Instruction, build};
+use crate::read::instructions::Sequence;
 use crate::read::{Scaffolding, assemble};
 use crate::signal::Result;
 use crate::term::{Complaints, Form, Origin, Term, Terms, nested, seal};
@@ -23,9 +23,7 @@ pub fn load(
 ) -> Result<(Lambda, Scaffolding)> {
     let mut loader = Loader { records: Records::of(file), names: Vec::new() };
     let program = match file.dialect {
-        Dialect::Instructions => build(origin, constants, file.room, |constants| {
-            Ok(loader.instruction(constants)?.map(|instruction| (loader.records.at, instruction)))
-        })?,
+        Dialect::Instructions => loader.instructions(Sequence::new(origin, constants, file.room)?)?,
         Dialect::Source => {
             let terms = loader.terms(file.room, constants)?;
             let terms = if loader.records.flaw.is_some() { Terms::default() } else { terms };
@@ -65,14 +63,32 @@ impl Loader<'_> {
         Ok(seal(terms))
     }
 
+    #[inline(never)]
+    fn instructions(&mut self, mut sequence: Sequence<'_>) -> Result<(Lambda, Scaffolding)> {
+        while let Some(record) = self.records.next() {
+            let (at, constants) = (self.records.at, &mut *sequence.assembler.constants);
+            match record {
+                Record::Open(Group::Lambda) => sequence.open_lambda(at),
+                Record::Close(_) => sequence.close_lambda(at)?,
+                Record::Name(Role::Call(binding), number, text) => {
+                    let name = self.name(number, text, constants)?;
+                    sequence.call(at, name, binding)?;
+                }
+                _ => {
+                    let value = self.value(record, constants)?;
+                    sequence.value(at, value)?;
+                }
+            }
+        }
+        sequence.finish()
+    }
+
     #[inline(always)]
-    fn instruction(&mut self, constants: &mut Constants) -> Result<Option<Instruction>> {
-        Ok(Some(match self.records.next() {
-            None => return Ok(None),
-            Some(Record::Open(Group::Lambda)) => Instruction::Lambda,
-            Some(Record::Close(_)) => Instruction::EndLambda,
-            Some(record) => Instruction::Term(self.form(record, constants)?),
-        }))
+    fn name(&mut self, number: usize, text: &str, constants: &mut Constants) -> Result<&Text> {
+        if number == self.names.len() {
+            self.names.push(constants.keep_text(Text::new(text)?));
+        }
+        Ok(&self.names[number])
     }
 
     #[inline(always)]
@@ -80,13 +96,10 @@ impl Loader<'_> {
         let Record::Name(role, number, text) = record else {
             return self.value(record, constants).map(Form::Value);
         };
-        if number == self.names.len() {
-            self.names.push(constants.keep_text(Text::new(text)?));
-        }
-        let name = self.names[number].clone();
+        let name = self.name(number, text, constants)?.clone();
         Ok(match role {
             Role::Call(binding) => Form::Call(name, binding),
-            Role::Pointer(binding) => Form::Value(constants.keep(Name::pointer(name, binding)?).into()),
+            Role::Pointer(_) => Form::Value(self.value(record, constants)?),
             Role::Bind => Form::Bind(name),
             Role::Assign => Form::Assign(name),
             Role::Enter => Form::Enter(name),
@@ -101,6 +114,10 @@ impl Loader<'_> {
             Record::String(text) => constants.keep_text(Text::new(text)?).into(),
             Record::Bool(truth) => truth.into(),
             Record::Separator => Value::NODATA,
+            Record::Name(Role::Pointer(binding), number, text) => {
+                let name = self.name(number, text, constants)?.clone();
+                constants.keep(Name::pointer(name, binding)?).into()
+            }
             Record::Open(Group::List) => self.list(constants)?,
             _ => unreachable!("`Records` lets nothing else stand where a value must"),
         })

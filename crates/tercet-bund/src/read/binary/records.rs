@@ -138,10 +138,12 @@ impl<'a> Records<'a> {
     #[inline(always)]
     pub fn next(&mut self) -> Option<Record<'a>> {
         self.at = self.offset();
-        let flaw = match self.rest.split_off_first().map(|&tag| self.record(tag)) {
-            Some(Ok(record)) if self.as_text <= MAX_PROGRAM_BYTES => return Some(record),
-            Some(Ok(_)) => "as text, the program is larger than 256 MiB",
-            Some(Err(flaw)) => flaw,
+        let flaw = match self.rest.split_off_first() {
+            Some(&tag) => match self.record(tag) {
+                Ok(record) if self.as_text <= MAX_PROGRAM_BYTES => return Some(record),
+                Ok(_) => "as text, the program is larger than 256 MiB",
+                Err(flaw) => flaw,
+            },
             None if self.brackets > 0 => "a bracket is never closed",
             None => return None,
         };
@@ -165,7 +167,12 @@ impl<'a> Records<'a> {
     #[inline(always)]
     fn text(&mut self, length: u64) -> Checked<&'a str> {
         let bytes = usize::try_from(length).ok().and_then(|length| self.rest.split_off(..length));
-        str::from_utf8(bytes.ok_or(CUT_SHORT)?).or(Err("a text is not UTF-8"))
+        let bytes = bytes.ok_or(CUT_SHORT)?;
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. Most texts are short, and the full test is slow to start.
+            return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+        }
+        str::from_utf8(bytes).or(Err("a text is not UTF-8"))
     }
 
     #[inline(always)]

@@ -33,7 +33,10 @@ pub fn write(origin: &Origin, dialect: Dialect, strip: bool) -> Result<Vec<u8>> 
         while let Some((at, instruction)) = objects.instruction(origin, constants, complaints)? {
             room += 1;
             match instruction {
-                Instruction::Term(form) => writer.term(&Term { form, at, end: at }),
+                Instruction::Value(value) => writer.term(&Term { form: Form::Value(value), at, end: at }),
+                Instruction::Call(name, binding) => {
+                    writer.term(&Term { form: Form::Call(name, binding), at, end: at })
+                }
                 Instruction::Lambda => writer.record(kind::OPEN, Group::Lambda as u64),
                 Instruction::EndLambda => writer.record(kind::CLOSE, 0),
             }
