@@ -220,12 +220,12 @@ impl<'a> Reader<'a> {
     fn string(&mut self) -> Read<Text> {
         if let Some(window) = self.rest().first_chunk::<16>() {
             let length = unescaped_run(window);
-            // SAFETY: the bytes lie between two quotes in a `str`, so they are whole characters.
-            if window.get(length) == Some(&b'"')
-                && let Some(short) = unsafe { Text::short_prefix(window, length) }
-            {
-                self.at += length + 1;
-                return Ok(short);
+            if window.get(length) == Some(&b'"') {
+                // SAFETY: the bytes lie between two quotes in a `str`, so they are whole characters.
+                if let Some(short) = unsafe { Text::short_prefix(window, length) } {
+                    self.at += length + 1;
+                    return Ok(short);
+                }
             }
         }
         self.apart(Self::any_string)
