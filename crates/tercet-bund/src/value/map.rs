@@ -281,7 +281,8 @@ impl Map {
         let (book, entries) = block.parts_mut();
         for position in (0..entries.len()).filter(|&at| !entries[at].key.is_removed()) {
             index.add(entries, position);
-            meter::tick(1)?;
+            // Each may be the first to touch a page of the table, which takes microseconds.
+            meter::tick(16)?;
         }
         book.index = Some(Box::new(index));
         Ok(())

@@ -22,6 +22,7 @@ enum Needle<'a> {
 }
 
 /// Where `needle` first occurs, by Karp and Rabin's rolling hash. Its base is random, so no text can slow it.
+#[cold]
 fn find_long(needle: &[u8], text: &[u8]) -> Result<Option<usize>> {
     const PRIME: u64 = (1 << 61) - 1;
     let times_plus = |left: u64, right: u64, more: u64| {
