@@ -170,6 +170,15 @@ pub fn poll() -> Result {
     checked.or_else(|limit| refuse(limit, 0))
 }
 
+/// Whether the run is over and the process with it, so that freeing memory would only keep its user waiting.
+#[cold]
+pub fn is_abandoned() -> bool {
+    let is_over = |interrupt: &Interrupt| {
+        interrupt.ends_process && matches!(interrupt.check(), Err(Limit::Timeout | Limit::Cancelled))
+    };
+    INTERRUPT.try_with(|interrupt| interrupt.borrow().as_ref().is_some_and(is_over)).unwrap_or(false)
+}
+
 /// Counts `bytes` that are about to be allocated.
 #[inline]
 pub fn hold(bytes: usize) -> Result {

@@ -63,7 +63,8 @@ impl Job<'_> {
 
         let started = Instant::now();
         arm(console, execution, self.arguments);
-        let interrupt = console.host.interrupt().clone();
+        let mut interrupt = console.host.interrupt().clone();
+        interrupt.ends_process = !open;
         // A shell's own memory is not the guest's.
         interrupt.set_watch((!open).then(|| Box::new(Ceiling::over(execution.memory)) as _));
         let environment = Environment { hec: self.sizes, memory: execution.memory };

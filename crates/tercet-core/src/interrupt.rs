@@ -13,6 +13,8 @@ pub struct Interrupt {
     flag: Arc<Flag>,
     /// When the run's time is up.
     pub deadline: Option<Instant>,
+    /// Whether the process ends with the run, so that an interrupted machine may leave a huge value unfreed.
+    pub ends_process: bool,
 }
 
 /// A further reason to end a run, which is asked wherever the deadline is.
@@ -26,7 +28,8 @@ struct Flag {
     raised: AtomicBool,
     /// Wakes whoever waits in the kernel. The first wait opens it.
     alarm: OnceLock<(PipeReader, PipeWriter)>,
-    watch: Mutex<Option<Box<dyn Watch>>>,
+    /// A run that never had a watch takes no lock.
+    watch: OnceLock<Mutex<Option<Box<dyn Watch>>>>,
 }
 
 impl Interrupt {
@@ -62,14 +65,15 @@ impl Interrupt {
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Limit::Timeout)
         } else {
-            let mut watch = self.flag.watch.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(watch) = self.flag.watch.get() else { return Ok(()) };
+            let mut watch = watch.lock().unwrap_or_else(PoisonError::into_inner);
             watch.as_mut().map_or(Ok(()), |watch| watch.check())
         }
     }
 
     /// Replaces or removes the watch, which clones share.
     pub fn set_watch(&self, watch: Option<Box<dyn Watch>>) {
-        *self.flag.watch.lock().unwrap_or_else(PoisonError::into_inner) = watch;
+        *self.flag.watch.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner) = watch;
     }
 
     /// A descriptor that turns readable if the run is cancelled after the next [`Interrupt::check`].

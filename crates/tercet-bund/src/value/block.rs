@@ -19,6 +19,9 @@ use crate::signal::Result;
 /// What an allocator is taken to spend on each block besides the block itself.
 const OVERHEAD: usize = 8;
 
+/// Items dropped between two looks at the interrupt.
+const PIECE: usize = 1024;
+
 /// What the blocks of some tags hold.
 ///
 /// # Safety
@@ -86,9 +89,27 @@ impl<S: Shape> Block<S> {
         // SAFETY: the first `len` items are initialised, nobody reads them again, and this is the layout
         // that the block was last allocated with.
         unsafe {
-            ptr::slice_from_raw_parts_mut(block.first(), block.len()).drop_in_place();
+            if std::mem::needs_drop::<S::Item>() && block.len() > PIECE {
+                block.drop_in_pieces();
+            } else {
+                ptr::slice_from_raw_parts_mut(block.first(), block.len()).drop_in_place();
+            }
             block.pointer().drop_in_place();
             alloc::dealloc(block.pointer().cast(), Layout::from_size_align_unchecked(size, 8));
+        }
+    }
+
+    /// Drops the items, or leaks those that are left once the run is abandoned.
+    ///
+    /// # Safety
+    ///
+    /// Nobody may read the items again.
+    #[inline(never)]
+    unsafe fn drop_in_pieces(&self) {
+        for start in (0..self.len()).step_by(PIECE).take_while(|_| !meter::is_abandoned()) {
+            let len = PIECE.min(self.len() - start);
+            // SAFETY: the pieces do not overlap, and lie within the first `len` items, which are initialised.
+            unsafe { ptr::slice_from_raw_parts_mut(self.first().add(start), len).drop_in_place() }
         }
     }
 

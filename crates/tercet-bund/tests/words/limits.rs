@@ -195,3 +195,25 @@ fn compiled_text_keeps_its_loops() {
         ("'true { break } if' compile", "<syntax>"),
     ]);
 }
+
+#[test]
+fn only_a_process_that_is_ending_leaves_a_dropped_value_unfreed() {
+    let held = |ends_process, is_cancelled| {
+        let mut interrupt = Interrupt::default();
+        interrupt.ends_process = ends_process;
+        let program = load("0 5000 range { dup pair } map nl drop");
+        let mut vm = Vm::new(&program, Options { interrupt: interrupt.clone(), ..Options::default() });
+        let mut host = Capture::default();
+        while host.output.is_empty() {
+            assert_eq!(vm.run(&mut host, 1), Ok(Progress::Paused));
+        }
+        if is_cancelled {
+            interrupt.cancel();
+        }
+        assert_eq!(finish(&mut vm, &mut host), Ok(Progress::Finished(0)));
+        vm.usage().memory
+    };
+    let level = held(false, false);
+    assert_eq!([held(true, false), held(false, true)], [level; 2]);
+    assert!(held(true, true) > level + 5000 * 16);
+}
