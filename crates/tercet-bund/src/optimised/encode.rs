@@ -44,7 +44,7 @@ opcodes! {
     /// Jumps if `a ∘ b` differs from `c`, as do the next three.
     IfFloatEqual,
     IfFloatLess, IfFloatAtMost, IfTagIn,
-    LoadWord, StoreByte, StoreWord, Read, Item, Field, Append,
+    LoadByte, LoadWord, StoreByte, StoreWord, Read, Item, Field, Append,
     /// `Item` and the load or the store that follows it, as are the next four.
     GetByte,
     GetWord, GetValue, PutByte, PutWord,
@@ -349,7 +349,9 @@ impl<'a> Encoder<'a> {
             [data, item.inputs[0], item.inputs[1]].map(|register| self.slot(register)),
             head.map_or(0, |head| self.slot(head)),
         );
-        self.emit(opcode, slots, head.into(), Some(Target::Exit(item.exits[0], None)));
+        // A `Read` may fail where its `Item` cannot, and nothing has changed between the two.
+        let exit = item.exits.first().or(access.exits.first());
+        self.emit(opcode, slots, head.into(), exit.map(|&exit| Target::Exit(exit, None)));
         true
     }
 
@@ -368,7 +370,7 @@ impl<'a> Encoder<'a> {
         let (opcode, c) = match op.kind {
             Kind::Integer(op) => (
                 match op {
-                    IntegerOp::Arithmetic(op) => arithmetic(
+                    IntegerOp::Arithmetic(op) | IntegerOp::Unsigned(op) => arithmetic(
                         op,
                         [Opcode::Add, Opcode::Subtract, Opcode::Multiply, Opcode::Divide, Opcode::Remainder],
                     ),
@@ -412,7 +414,7 @@ impl<'a> Encoder<'a> {
                 slots = [outputs[0], inputs[1], inputs[2]];
                 (Opcode::Select, inputs[0].into())
             }
-            Kind::Load(Width::Byte, ..) => unreachable!("a byte is only ever loaded by `GetByte`"),
+            Kind::Load(Width::Byte, _, offset) => (Opcode::LoadByte, offset),
             Kind::Load(Width::Word, _, offset) => (Opcode::LoadWord, offset),
             Kind::Store(Width::Byte, _, offset) => (Opcode::StoreByte, offset),
             Kind::Store(Width::Word, _, offset) => (Opcode::StoreWord, offset),

@@ -3,8 +3,8 @@
 use std::mem::ManuallyDrop;
 use std::rc::Weak;
 
-use super::Profile;
 use super::ir::{ExitId, Reg};
+use super::profile::{Caution, Profile};
 use crate::meter::beyond_the_cap;
 use crate::plain::{Pc, Slot};
 use crate::signal::Result;
@@ -21,6 +21,8 @@ pub enum Reason {
     Unreached,
     /// A value that was wanted ahead of need is not there.
     Prefetch(Weak<Profile>),
+    /// A check that was moved ahead of the loop at this place has failed, so that needs more caution.
+    Hoisted(Weak<Profile>, Pc, Caution),
     Fuel,
     Depth,
     /// A word gave a signal.

@@ -246,6 +246,7 @@ unsafe fn step<const OPCODE: usize>(
             Opcode::IfFloatLess => jump_if!(i32::from(float(*a) < float(*b)) != *c),
             Opcode::IfFloatAtMost => jump_if!(i32::from(float(*a) <= float(*b)) != *c),
             Opcode::IfTagIn => jump_if!(word(*b).wrapping_shr(word(*a) as u32) & 1 != *c as u64),
+            Opcode::LoadByte => set(*d, field(word(*a), *c).cast::<u8>().read().into()),
             Opcode::LoadWord => set(*d, *field(word(*a), *c)),
             Opcode::StoreByte => field(word(*a), *c).cast::<u8>().write(word(*b) as u8),
             Opcode::StoreWord => *field(word(*a), *c) = word(*b),

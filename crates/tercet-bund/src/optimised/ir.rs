@@ -119,7 +119,8 @@ pub enum Kind {
     Store(Width, Region, i32),
     /// The bits of the value at `a + offset`. Exits unless its head is `b`.
     Read(i32),
-    /// The address of item `b`, from 1, of the List `a`, whose items have `1 << shift` bytes. Exits if none.
+    /// The address of item `b`, from 1, of the List `a`, whose items have `1 << shift` bytes. Exits if there
+    /// is none, and has no exit if there surely is.
     Item {
         shift: u8,
     },
@@ -162,6 +163,8 @@ pub use crate::words::Arithmetic;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntegerOp {
     Arithmetic(Arithmetic),
+    /// A quotient or a remainder, of a number that is not negative.
+    Unsigned(Arithmetic),
     And,
     Or,
     Xor,
@@ -211,7 +214,13 @@ impl Kind {
                 | Self::Word { .. }
                 | Self::Call { .. }
                 | Self::Spend(_)
-        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Var))
+        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Vars))
+    }
+
+    /// Whether it divides by its second input, unchecked.
+    pub fn may_trap(self) -> bool {
+        use Arithmetic::{Divide, Remainder};
+        matches!(self, Self::Integer(IntegerOp::Arithmetic(Divide | Remainder) | IntegerOp::Unsigned(_)))
     }
 }
 
@@ -231,56 +240,5 @@ impl Op {
     /// The registers that it reads, with those of its exits.
     pub fn reads<'a>(&'a self, exits: &'a [Exit]) -> impl Iterator<Item = Reg> + 'a {
         self.inputs.iter().chain(self.exits.iter().flat_map(|&exit| exits[exit].registers())).copied()
-    }
-
-    fn is_needed(&self, live: &[bool]) -> bool {
-        !self.kind.is_pure()
-            || !self.exits.is_empty()
-            || self.outputs.iter().any(|output| live[output.0 as usize])
-    }
-}
-
-impl Function {
-    /// Removes the operations and block parameters whose results nothing needs.
-    pub fn remove_dead_code(&mut self, exits: &[Exit]) {
-        let mut live = vec![false; self.registers.len()];
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            let mut mark = |live: &mut [bool], register: Reg| {
-                changed |= !std::mem::replace(&mut live[register.0 as usize], true)
-            };
-            for block in self.order.iter().rev().map(|&block| &self.blocks[block]) {
-                block.end.inputs(exits).iter().for_each(|&input| mark(&mut live, input));
-                if let End::Jump(target, arguments) = &block.end {
-                    for (parameter, &argument) in self.blocks[*target].parameters.iter().zip(arguments) {
-                        if live[parameter.0 as usize] {
-                            mark(&mut live, argument);
-                        }
-                    }
-                }
-                for op in block.ops.iter().rev() {
-                    if op.is_needed(&live) {
-                        op.reads(exits).for_each(|input| mark(&mut live, input));
-                    }
-                }
-            }
-        }
-        // An address that only an exit needs must not set this unit apart from another machine's.
-        for (register, _) in self.registers.iter_mut().zip(&live).filter(|&(_, live)| !live) {
-            if let Register::Constant(word) = register {
-                *word = 0;
-            }
-        }
-        let is_live = |register: &Reg| live[register.0 as usize];
-        let kept: Vec<Vec<_>> =
-            self.blocks.iter().map(|block| block.parameters.iter().map(is_live).collect()).collect();
-        for (id, block) in self.blocks.iter_mut().enumerate() {
-            block.ops.retain(|op| op.is_needed(&live));
-            block.parameters.retain(|parameter| id == 0 || is_live(parameter));
-            if let End::Jump(target, arguments) = &mut block.end {
-                let mut kept = kept[*target].iter();
-                arguments.retain(|_| kept.next() == Some(&true));
-            }
-        }
     }
 }

@@ -13,6 +13,7 @@ mod interpret;
 mod ir;
 pub mod native;
 mod profile;
+mod refine;
 mod runtime;
 mod shared;
 
@@ -193,8 +194,17 @@ impl Tiers {
         {
             self.knowledge += u64::from(!profile.distrusts_prefetch.replace(true));
         }
-        let missed =
-            matches!(reason, Reason::Guard | Reason::Unreached | Reason::Prefetch(_) | Reason::Unsupported);
+        if let &Reason::Hoisted(ref profile, pc, caution) = reason
+            && let Some(site) = profile.upgrade().as_ref().and_then(|profile| profile.site(pc))
+            && site.caution.get() < caution
+        {
+            site.caution.set(caution);
+            self.knowledge += 1;
+        }
+        let missed = matches!(
+            reason,
+            Reason::Guard | Reason::Unreached | Reason::Prefetch(_) | Reason::Hoisted(..) | Reason::Unsupported
+        );
         code.misses.set(code.misses.get().saturating_add(missed.into()));
         let after = self.tuning.register_after.unwrap_or(0);
         let patience = (after / 8 + 1)

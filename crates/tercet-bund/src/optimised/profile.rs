@@ -31,7 +31,18 @@ pub struct Site {
     position: Cell<Position>,
     /// Whether a container was shared, or lacked the key.
     pub(super) slow: Cell<bool>,
+    pub(super) caution: Cell<Caution>,
     rare: OnceCell<Box<Rare>>,
+}
+
+/// Which of a loop's checks have proved to fail if they are made ahead of it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Caution {
+    #[default]
+    None,
+    /// Those of the positions that its counter may reach.
+    Ranges,
+    All,
 }
 
 /// What only a few instructions need.
@@ -143,28 +154,28 @@ impl State {
             Inline::Append => (container.get::<List>().is_some_and(|list| !list.is_empty()), false),
             Inline::Set | Inline::Lift | Inline::LiftOr => (true, true),
             Inline::Get | Inline::GetOr | Inline::HasKey => (false, true),
-            Inline::SetVar => {
-                let exists = self
-                    .world
-                    .vars()
-                    .as_ref()
-                    .zip(container.get::<Key>())
-                    .is_some_and(|(vars, name)| vars.get(name).is_some());
-                return self.learn(&site.slow, !exists || site.slow.get());
-            }
+            Inline::GetVar | Inline::SetVar => (false, true),
             _ => return,
         };
         let mut slow = changes && !container.is_unique();
-        if let Some((map, key)) = container.get::<Map>().zip(key.get::<Key>()).filter(|_| searches) {
-            let found = map.position(key);
+        let (map, key) = match word {
+            Inline::GetVar | Inline::SetVar => (Some(self.world.vars().as_ref()), container),
+            _ => (container.get::<Map>().map(Some), key),
+        };
+        if let Some((map, key)) = map.zip(key.get::<Key>()).filter(|_| searches) {
+            let found = map.and_then(|map| map.position(key));
             slow |= found.is_none();
-            let position = match (site.position.get(), found.and_then(|position| position.try_into().ok())) {
-                (Position::Unseen, Some(position)) => Position::Always(position),
-                (Position::Always(known), Some(position)) if known == position => Position::Always(known),
-                _ => Position::Varies,
-            };
-            self.learn(&site.position, position);
+            self.observe_position(site, found);
         }
         self.learn(&site.slow, slow || site.slow.get());
+    }
+
+    fn observe_position(&mut self, site: &Site, found: Option<usize>) {
+        let position = match (site.position.get(), found.and_then(|position| position.try_into().ok())) {
+            (Position::Unseen, Some(position)) => Position::Always(position),
+            (Position::Always(known), Some(position)) if known == position => Position::Always(known),
+            _ => Position::Varies,
+        };
+        self.learn(&site.position, position);
     }
 }

@@ -49,8 +49,8 @@ pub enum Runtime {
     Grow,
     /// The position of the key `b c` in the Map `a`, or −1.
     Find,
-    /// The address of the value of the current stack's var `a b`; 0 if there is none.
-    Var,
+    /// The Map of the current stack's vars; 0 if there is none, or if it is shared.
+    Vars,
     /// Frees the value `a b`, whose count is 1.
     Free,
 }
@@ -68,7 +68,7 @@ impl Runtime {
             Self::NewClosure => new_closure,
             Self::Grow => grow,
             Self::Find => find,
-            Self::Var => var,
+            Self::Vars => vars,
             Self::Free => free,
         }
     }
@@ -212,13 +212,9 @@ unsafe extern "C" fn find(_: &mut Context, map: u64, head: u64, bits: u64) -> u6
     map.position(&key).map_or(u64::MAX, |position| position as u64)
 }
 
-unsafe extern "C" fn var(context: &mut Context, head: u64, bits: u64, _: u64) -> u64 {
-    // SAFETY: the caller has checked that this is a short String.
-    let name = unsafe { lent::<Key>(head, bits) };
-    // A stack is the only owner of its vars, so getting at one copies nothing.
-    let vars = context.run().world.vars().as_mut();
-    let value = vars.and_then(|vars| vars.value_mut(vars.position(&name)?).ok());
-    value.map_or(0, |value| std::ptr::from_mut(value).expose_provenance() as u64)
+unsafe extern "C" fn vars(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
+    let vars = context.run().world.vars().as_ref().map(Map::as_ref);
+    vars.filter(|vars| vars.is_unique()).map_or(0, |vars| vars.words()[1])
 }
 
 unsafe extern "C" fn free(_: &mut Context, head: u64, bits: u64, _: u64) -> u64 {

@@ -186,8 +186,13 @@ impl Lowering<'_> {
                 self.builder.ins().jump(blocks[*target], &arguments);
             }
             &End::Branch(Test { relation, operands, negated }, [then, otherwise]) => {
-                let holds = self.relate(relation, operands);
-                let (then, otherwise) = if negated { (otherwise, then) } else { (then, otherwise) };
+                let mut holds = self.relate(relation, operands);
+                let (mut then, mut otherwise) = if negated { (otherwise, then) } else { (then, otherwise) };
+                // Cranelift lays the second target out first, so that must be the one that the source has first.
+                if !negated && matches!(relation, Relation::Equal | Relation::Less) {
+                    holds = self.builder.ins().icmp_imm_u(IntCC::Equal, holds, 0);
+                    (then, otherwise) = (otherwise, then);
+                }
                 self.builder.ins().brif(holds, blocks[then], &[], blocks[otherwise], &[]);
             }
             End::Exit(exit) => {

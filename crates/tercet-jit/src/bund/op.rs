@@ -58,13 +58,13 @@ impl Lowering<'_> {
             }
             Kind::Item { shift } => {
                 let [list, position] = [inputs[0], inputs[1]].map(|input| self.word(input));
-                let (length, index) = (
-                    self.load(Region::Shape, list, layout::LEN),
-                    self.builder.ins().iadd_imm_s(position, -1),
-                );
-                let inside = self.builder.ins().icmp(IntCC::UnsignedLessThan, index, length);
-                self.exit_if(inside, false, exits[0]);
-                vec![self.item_address(list, index, shift)]
+                if let &[exit] = &exits[..] {
+                    let length = self.load(Region::Shape, list, layout::LEN);
+                    let index = self.builder.ins().iadd_imm_s(position, -1);
+                    let inside = self.builder.ins().icmp(IntCC::UnsignedLessThan, index, length);
+                    self.exit_if(inside, false, exit);
+                }
+                vec![self.item_address(list, position, shift)]
             }
             Kind::Field { position, known_to_exist } => {
                 self.field(inputs, position, known_to_exist, exits[0]);
@@ -152,6 +152,8 @@ impl Lowering<'_> {
             IntegerOp::Arithmetic(Arithmetic::Multiply) => emit.imul(a, b),
             IntegerOp::Arithmetic(Arithmetic::Divide) => emit.sdiv(a, b),
             IntegerOp::Arithmetic(Arithmetic::Remainder) => emit.srem(a, b),
+            IntegerOp::Unsigned(Arithmetic::Divide) => emit.udiv(a, b),
+            IntegerOp::Unsigned(_) => emit.urem(a, b),
             IntegerOp::And => emit.band(a, b),
             IntegerOp::Or => emit.bor(a, b),
             IntegerOp::Xor => emit.bxor(a, b),
@@ -164,7 +166,20 @@ impl Lowering<'_> {
 
     fn checked(&mut self, op: Arithmetic, inputs: &[Reg], exit: ExitId) -> Value {
         let [a, b] = [inputs[0], inputs[1]].map(|input| self.word(input));
+        let known = [0, 1].map(|input| self.constant(inputs[input]).map(u64::cast_signed));
+        let step = match (op, known) {
+            (Arithmetic::Add, [Some(step), _]) => Some((b, step)),
+            (Arithmetic::Add, [_, Some(step)]) => Some((a, step)),
+            (Arithmetic::Subtract, [_, Some(step)]) => step.checked_neg().map(|step| (a, step)),
+            _ => None,
+        };
         let (result, overflowed) = match op {
+            // Cranelift fuses a comparison with its branch, but not the flag of an overflow.
+            _ if let Some((start, step)) = step => {
+                let sum = self.builder.ins().iadd_imm_s(start, step);
+                let wrong_way = if step < 0 { IntCC::SignedGreaterThan } else { IntCC::SignedLessThan };
+                (sum, self.builder.ins().icmp(wrong_way, sum, start))
+            }
             Arithmetic::Add => self.builder.ins().sadd_overflow(a, b),
             Arithmetic::Subtract => self.builder.ins().ssub_overflow(a, b),
             Arithmetic::Multiply => self.builder.ins().smul_overflow(a, b),
@@ -219,10 +234,10 @@ impl Lowering<'_> {
         self.exit_if(same, false, exit);
     }
 
-    fn item_address(&mut self, list: Value, index: Value, shift: u8) -> Value {
-        let distance = self.builder.ins().ishl_imm_u(index, i64::from(shift));
+    fn item_address(&mut self, list: Value, position: Value, shift: u8) -> Value {
+        let distance = self.builder.ins().ishl_imm_u(position, i64::from(shift));
         let address = self.builder.ins().iadd(list, distance);
-        self.builder.ins().iadd_imm_s(address, i64::from(layout::ITEMS))
+        self.builder.ins().iadd_imm_s(address, i64::from(layout::ITEMS - (1 << shift)))
     }
 
     fn field(&mut self, inputs: &[Reg], position: u32, known_to_exist: bool, exit: ExitId) {
@@ -262,7 +277,7 @@ impl Lowering<'_> {
         self.builder.switch_to_block(ready);
         let longer = self.builder.ins().iadd_imm_s(length, 1);
         self.store(Region::Shape, longer, roomy, layout::LEN);
-        Some(vec![roomy, self.item_address(roomy, length, shift)])
+        Some(vec![roomy, self.item_address(roomy, longer, shift)])
     }
 
     /// Adds a count to a value or takes one away. A count of 0 stays as it is.

@@ -42,6 +42,11 @@ fn admits(list: Tag, item: Val) -> bool {
     list.item().is_none_or(|bare| item.fact.is(bare))
 }
 
+/// The test that a search has given a position.
+fn is_found(position: Val) -> Test {
+    Test::new(Relation::Less, position.bits, Val::NONE.bits).not()
+}
+
 impl Compiler<'_> {
     /// The result of a word on a List or a Map, if it has a fast path for this one.
     pub(super) fn on_containers(
@@ -93,16 +98,19 @@ impl Compiler<'_> {
     /// Reads a var that exists, or sets it if there is a value.
     fn var(&mut self, name: Val, value: &[Val]) -> Step<Outcome> {
         let name = self.require(name, Tag::Short.into())?;
-        let name = self.words(name);
-        let address = self.runtime(Runtime::Var, &name);
-        let exists = self.nonzero(address);
-        self.expect(exists)?;
+        let vars = self.runtime(Runtime::Vars, &[]);
+        let usable = self.nonzero(vars);
+        self.expect(usable)?;
+        let vars = self.value(None, vars, Fact::of(Tag::Map));
+        let position = self.locate(vars, name);
+        self.expect_found(position)?;
+        let cell = self.entry(vars, position);
         let &[value] = value else {
-            let found = self.read(address, 0, Hold::Owned, false);
+            let found = self.fetch_cell(cell, Hold::Owned, false);
             self.count(Kind::Retain, found);
             return Ok(found.into());
         };
-        self.replace_cell(Cell { address, offset: 0, bare: None }, value);
+        self.replace_cell(cell, value);
         Ok(Outcome { results: Vec::new(), stored: 0b10 })
     }
 
@@ -152,12 +160,25 @@ impl Compiler<'_> {
         let key =
             self.require(key.value, if word == Inline::Restore { Tag::Integer.into() } else { SMALL_KEYS })?;
         let position = if word == Inline::Restore { key } else { self.locate(map, key) };
-        let found = Test::new(Relation::Less, position.bits, Val::NONE.bits).not();
         if word == Inline::HasKey {
-            return Ok(Some(Outcome { results: vec![map, self.boolean(found)], stored: 0 }));
-        } else if word != Inline::Restore && self.decide(found) != Some(true) {
-            self.expect(found)?;
+            return Ok(Some(Outcome { results: vec![map, self.boolean(is_found(position))], stored: 0 }));
+        } else if word != Inline::Restore {
+            self.expect_found(position)?;
         }
+        let cell = self.entry(map, position);
+        Ok(Some(if reads {
+            self.fetch_cell(cell, map.lend(), false).into()
+        } else {
+            self.change_cell(word, cell, map, position, &values)
+        }))
+    }
+
+    fn expect_found(&mut self, position: Val) -> Step {
+        if self.decide(is_found(position)) == Some(true) { Ok(()) } else { self.expect(is_found(position)) }
+    }
+
+    /// The value at a position of a Map.
+    fn entry(&mut self, map: Val, position: Val) -> Cell {
         let entry_size = 2 * layout::VALUE;
         let (address, offset) = match self.known_word(position.bits) {
             Some(position) => (map.bits, position as i32 * entry_size),
@@ -171,12 +192,7 @@ impl Compiler<'_> {
                 )
             }
         };
-        let cell = Cell { address, offset: offset + layout::ENTRIES + layout::VALUE, bare: None };
-        Ok(Some(if reads {
-            self.fetch_cell(cell, map.lend(), false).into()
-        } else {
-            self.change_cell(word, cell, map, position, &values)
-        }))
+        Cell { address, offset: offset + layout::ENTRIES + layout::VALUE, bare: None }
     }
 
     /// Takes an entry out of a container or puts one in, once nothing but the entry's type can fail.

@@ -11,11 +11,11 @@ use crate::plain::Slot;
 use crate::value::{Tag, Tags, Value, View};
 
 impl Test {
-    pub(super) fn new(relation: Relation, left: Reg, right: Reg) -> Self {
+    pub(crate) fn new(relation: Relation, left: Reg, right: Reg) -> Self {
         Self { relation, operands: [left, right], negated: false }
     }
 
-    pub(super) fn not(self) -> Self {
+    pub(crate) fn not(self) -> Self {
         Self { negated: !self.negated, ..self }
     }
 }

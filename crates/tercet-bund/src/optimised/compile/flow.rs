@@ -9,6 +9,8 @@ use super::state::{Fact, Hold, Place, Val, Virtual};
 use super::{ARGUMENT_WEIGHT, Compiler, Ended, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{BlockId, End, Reg, Test};
+use crate::optimised::profile::{Caution, Profile};
+use crate::optimised::refine::Approach;
 use crate::plain::{Op, Pc};
 use crate::value::{Tag, Tags};
 
@@ -312,12 +314,28 @@ impl Compiler<'_> {
         };
         let plan: Vec<_> = self.state.places().into_iter().zip(self.state.values()).map(carry).collect();
         let header = self.new_block();
+        self.approach(header, &known.profile, start);
         self.jump(header, &plan, 0);
         self.land(header, &plan);
         self.check_fuel();
         let (header, lowest) = (self.suspend(), [0, 1].map(|pile| self.state.piles[pile].base));
         self.loops.push(OpenLoop { key, end, header, plan, lowest, outdated: false });
         Ok(())
+    }
+
+    /// Ends a block to which the checks of the loop at `start` can move, unless that has failed before.
+    fn approach(&mut self, header: BlockId, profile: &Rc<Profile>, start: Pc) {
+        let next_caution = match profile.site(start).map(|site| site.caution.get()) {
+            Some(Caution::None) => Caution::Ranges,
+            Some(Caution::Ranges) => Caution::All,
+            Some(Caution::All) | None => return,
+        };
+        let exit = self.snapshot(Reason::Hoisted(Rc::downgrade(profile), start, next_caution));
+        let approach = Approach { header, block: self.block, exit, runs_through: next_caution == Caution::Ranges };
+        self.notes[self.unit.functions.len()].approaches.push(approach);
+        let (block, state) = (self.new_block(), std::mem::take(&mut self.state));
+        self.end_block(End::Jump(block, Vec::new()));
+        self.resume(Edge { block, state });
     }
 
     /// Has the next pass test a container before the innermost loop, if that loop starts with it.

@@ -24,6 +24,7 @@ use state::{Fact, Frame, Hold, Val, Virtual};
 
 use super::exit::Reason;
 use super::ir::{BlockId, End, Function, Reg, Register, Test, Unit};
+use super::refine::{Notes, refine};
 use super::runtime::SPILL_WORDS;
 use super::{Profile, Site};
 use crate::plain::{Code, Flat, Op, Pc, Slot};
@@ -93,6 +94,8 @@ struct Compiler<'a> {
     unit: Unit,
     /// The signature of each function after the first.
     called: Vec<usize>,
+    /// For each function so far, and for the one being compiled.
+    notes: Vec<Notes>,
     instructions: usize,
     weight: usize,
     next_id: u32,
@@ -166,6 +169,7 @@ impl<'a> Compiler<'a> {
             unstable: false,
             unit,
             called,
+            notes: Vec::new(),
             instructions: 0,
             weight: 0,
             next_id: 0,
@@ -197,15 +201,19 @@ impl<'a> Compiler<'a> {
         while let Some(&signature) = self.called.get(self.unit.functions.len() - 1) {
             self.callee(signature);
         }
-        let Unit { functions, exits, .. } = &mut self.unit;
-        (!self.unstable)
-            .then(|| functions.iter_mut().for_each(|function| function.remove_dead_code(exits)))?;
+        if self.unstable {
+            return None;
+        }
+        for (function, notes) in self.unit.functions.iter_mut().zip(&self.notes) {
+            refine(function, &mut self.unit.exits, notes);
+        }
         self.unit.margin = self.unit.margin.max(1);
         Some((self.unit, self.weight))
     }
 
     fn begin_function(&mut self, signature: Option<usize>) {
         (self.signature, self.state) = (signature, Virtual::default());
+        self.notes.push(Notes { exits: self.unit.exits.len()..0, ..Notes::default() });
         self.constants.clear();
         self.tests.clear();
         self.loops.clear();
@@ -216,6 +224,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn end_function(&mut self) {
+        self.notes[self.unit.functions.len()].exits.end = self.unit.exits.len();
         self.unit.functions.push(std::mem::take(&mut self.function));
     }
 

@@ -1,0 +1,158 @@
+//! Drops each operation whose outcome is known from an earlier one on every path.
+
+use super::{Refiner, is_repeatable};
+use crate::optimised::ir::{End, Kind, Op, Reg, Region, Relation, Test, Width};
+use crate::value::layout;
+
+/// How much is remembered. More would keep values in registers for longer than a processor has room.
+const MEMORY: usize = 64;
+
+const NONE: Reg = Reg(0);
+
+#[derive(Clone, Copy, PartialEq)]
+struct Question {
+    kind: Kind,
+    inputs: [Reg; 3],
+}
+
+impl Question {
+    fn load(region: Region, address: Reg, offset: i32) -> Self {
+        Self { kind: Kind::Load(Width::Word, region, offset), inputs: [address, NONE, NONE] }
+    }
+
+    fn guard(Test { relation, operands: [left, right], negated }: Test) -> Self {
+        Self { kind: Kind::Guard(relation, negated), inputs: [left, right, NONE] }
+    }
+}
+
+/// Operations that have been done, oldest first, each with its output.
+#[derive(Clone, Default)]
+struct Known(Vec<(Question, Reg)>);
+
+impl Known {
+    fn answer(&self, question: Question) -> Option<Reg> {
+        self.0.iter().rfind(|known| known.0 == question).map(|known| known.1)
+    }
+
+    fn learn(&mut self, question: Question, answer: Reg) {
+        if self.0.len() == MEMORY {
+            self.0.remove(0);
+        }
+        self.0.push((question, answer));
+    }
+}
+
+/// For each register, an earlier one with the same content.
+struct Twins {
+    /// It takes the register's place.
+    replacing: Vec<Reg>,
+    /// The address of an item is found anew each time, since that is cheaper than keeping it.
+    equal: Vec<Reg>,
+}
+
+impl Twins {
+    fn rename(&self, registers: &mut [Reg]) {
+        registers.iter_mut().for_each(|register| *register = self.replacing[register.0 as usize]);
+    }
+}
+
+impl Refiner<'_> {
+    pub(super) fn reuse(&mut self) {
+        self.find_roots();
+        let all: Vec<_> = (0..self.function.registers.len() as u32).map(Reg).collect();
+        let mut twins = Twins { replacing: all.clone(), equal: all };
+        let mut arriving: Vec<Option<Known>> = vec![None; self.function.blocks.len()];
+        for block in self.function.order.clone() {
+            let mut known = arriving[block].take().unwrap_or_default();
+            if let Some(body) = self.body(block) {
+                let changed = self.changes_in(body);
+                known.0.retain(|(question, _)| {
+                    self.source(question.kind, question.inputs[0]).is_none_or(|area| !changed.contains(&area))
+                });
+            }
+            let mut ops = std::mem::take(&mut self.function.blocks[block].ops);
+            ops.retain_mut(|op| self.is_needed(op, &mut known, &mut twins));
+            let block = &mut self.function.blocks[block];
+            block.ops = ops;
+            match &mut block.end {
+                End::Jump(_, registers) | End::Return(registers) => twins.rename(registers),
+                End::Branch(test, _) => twins.rename(&mut test.operands),
+                End::Exit(_) => {}
+            }
+            for (way, &next) in block.end.successors().iter().enumerate() {
+                let mut known = known.clone();
+                if let End::Branch(test, _) = block.end {
+                    known.learn(Question::guard(if way == 0 { test } else { test.not() }), NONE);
+                }
+                match &mut arriving[next] {
+                    Some(earlier) => earlier.0.retain(|fact| known.0.contains(fact)),
+                    first => *first = Some(known),
+                }
+            }
+        }
+        self.exits[self.notes.exits.clone()].iter_mut().for_each(|exit| twins.rename(&mut exit.registers));
+    }
+
+    /// Learns from an operation, and simplifies it if it must stay.
+    fn is_needed(&mut self, op: &mut Op, known: &mut Known, twins: &mut Twins) -> bool {
+        twins.rename(&mut op.inputs);
+        let inputs = [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |input| twins.equal[input.0 as usize]));
+        let (output, [address, operand, _]) = (op.outputs.first().copied().unwrap_or(NONE), inputs);
+        let question = match op.kind {
+            Kind::Store(width, region, offset) => {
+                let cell = Question::load(region, address, offset);
+                if width == Width::Word && known.answer(cell) == Some(operand) {
+                    return false;
+                }
+                let area = Some((self.root(address), region));
+                known.0.retain(|&(other, _)| {
+                    let is_beside = matches!(other.kind, Kind::Load(..)) && other.inputs[0] == address;
+                    self.source(other.kind, other.inputs[0]) != area
+                        || is_beside && width == Width::Word && other != cell
+                });
+                if width == Width::Word {
+                    known.learn(cell, operand);
+                }
+                return true;
+            }
+            Kind::Read(offset) => {
+                let (head, bits) = (
+                    Question::load(Region::Items, address, offset),
+                    Question::load(Region::Items, address, offset + layout::BITS),
+                );
+                if known.answer(head) != Some(operand) {
+                    known.learn(head, operand);
+                    known.learn(bits, output);
+                    return true;
+                }
+                (op.kind, op.exits) = (bits.kind, Vec::new());
+                op.inputs.truncate(1);
+                bits
+            }
+            Kind::Guard(Relation::Equal, false) if address == operand => return false,
+            Kind::Field { position, .. } => Question { kind: Kind::Field { position, known_to_exist: true }, inputs },
+            kind if is_repeatable(kind) => Question { kind, inputs },
+            _ => {
+                for area in self.changes(op) {
+                    known.0.retain(|(question, _)| self.source(question.kind, question.inputs[0]) != Some(area));
+                }
+                return true;
+            }
+        };
+        // The first input may have been replaced since the roots were found.
+        if matches!(op.kind, Kind::Item { .. } | Kind::Integer(_)) && self.root(output) != output {
+            self.roots[output.0 as usize] = self.root(address);
+        }
+        let Some(answer) = known.answer(question) else {
+            known.learn(question, output);
+            return true;
+        };
+        twins.equal[output.0 as usize] = answer;
+        if matches!(op.kind, Kind::Item { .. }) {
+            op.exits.clear();
+            return true;
+        }
+        twins.replacing[output.0 as usize] = answer;
+        false
+    }
+}
