@@ -5,8 +5,18 @@ use std::collections::BTreeSet;
 use super::encode::Opcode;
 use super::exit::Reason;
 
-const REASONS: [&str; 9] =
-    ["Guard", "Unreached", "Prefetch", "Fuel", "Depth", "Signal", "Unwind", "Unsupported", "Finished"];
+const REASONS: [&str; 10] = [
+    "Guard",
+    "Unreached",
+    "Prefetch",
+    "Fuel",
+    "Depth",
+    "Signal",
+    "Unwind",
+    "Unsupported",
+    "Finished",
+    "Hoisted",
+];
 
 #[derive(Default)]
 pub struct Coverage {
@@ -30,6 +40,7 @@ impl Coverage {
             Reason::Unwind => 6,
             Reason::Unsupported => 7,
             Reason::Finished => 8,
+            Reason::Hoisted(..) => 9,
         };
         self.exits.insert((index, native));
     }

@@ -9,7 +9,7 @@ use crate::meter::beyond_the_cap;
 use crate::plain::{Pc, Slot};
 use crate::signal::Result;
 use crate::term::At;
-use crate::value::{Lambda, Text, Value};
+use crate::value::{Key, Lambda, List, Map, Role, Tag, Text, Value};
 use crate::vm::{Delayed, State};
 use crate::words::declare::Operand;
 
@@ -43,8 +43,23 @@ pub enum Source {
     Spilled(usize),
 }
 
-/// The head and the bits of a value.
-pub type Pair = [Source; 2];
+#[derive(Clone, Copy)]
+pub enum Pair {
+    /// The head and the bits of a value.
+    Words([Source; 2]),
+    /// The index among the exit's drafts.
+    Draft(usize),
+}
+
+/// What is to be made of a draft's parts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    List,
+    /// Of each key and then its value.
+    Map,
+    /// Of the same code as the Lambda at this address.
+    Closure(u64),
+}
 
 pub struct FrameImage {
     pub lambda: Pair,
@@ -61,6 +76,8 @@ pub struct Exit {
     /// What lies on top of the real stack and workbench.
     pub(super) piles: [Vec<Pair>; 2],
     pub(super) delayed: Vec<(Pair, At)>,
+    /// The values that have no block yet.
+    pub(super) drafts: Vec<(Form, Vec<Pair>)>,
     /// The counts that the function holds, however many places hold each value.
     pub(super) owned: Vec<Pair>,
     /// Fuel for terms that have run and are not yet paid for.
@@ -81,17 +98,38 @@ impl Exit {
     }
 }
 
-/// An exit that was taken, with the contents of its registers.
-struct Taken<'a>(&'a Exit, &'a [u64]);
+/// An exit that was taken, with the contents of its registers, and its drafts once they are made.
+struct Taken<'a>(&'a Exit, &'a [u64], Vec<Value>);
 
 impl Taken<'_> {
     fn borrow(&self, pair: Pair) -> ManuallyDrop<Value> {
-        let [head, bits] = pair.map(|source| match source {
-            Source::Constant(word) => word,
-            Source::Spilled(index) => self.1[index],
-        });
+        let [head, bits] = match pair {
+            Pair::Words(sources) => sources.map(|source| match source {
+                Source::Constant(word) => word,
+                Source::Spilled(index) => self.1[index],
+            }),
+            Pair::Draft(index) => self.2[index].words(),
+        };
         // SAFETY: the compiler lists only live values, and no count is given up before all are copied.
         ManuallyDrop::new(unsafe { Value::from_words(head, bits) })
+    }
+
+    fn make(&self, form: Form, parts: &[Pair]) -> Result<Value> {
+        let mut parts = parts.iter().map(|&part| self.copy(part));
+        Ok(match form {
+            Form::List => List::literal(parts)?.into(),
+            Form::Map => {
+                let mut map = Map::new(Role::Plain)?;
+                while let Some((key, value)) = parts.next().zip(parts.next()) {
+                    map.insert(Key::accept(key)?, value)?;
+                }
+                map.into()
+            }
+            Form::Closure(address) => {
+                let prototype = self.copy(Pair::Words([Tag::Lambda as u64, address].map(Source::Constant)));
+                Lambda::new(Lambda::accept(prototype)?.code().clone(), parts)?.into()
+            }
+        })
     }
 
     fn copy(&self, pair: Pair) -> Value {
@@ -105,7 +143,7 @@ fn taken<'a>(exits: &'a [Exit], mut record: &'a [u64]) -> impl Iterator<Item = T
         let (&exit, rest) = record.split_last()?;
         let (exit, registers) = (&exits[exit as usize], exits[exit as usize].registers.len());
         record = &rest[..rest.len() - registers];
-        Some(Taken(exit, &rest[record.len()..]))
+        Some(Taken(exit, &rest[record.len()..], Vec::new()))
     })
 }
 
@@ -118,9 +156,7 @@ impl State {
     /// Writes back the frames of every function that exited.
     pub(super) fn restore(&mut self, exits: &[Exit], record: &[u64]) -> Result {
         let written = beyond_the_cap(|| {
-            taken(exits, record)
-                .enumerate()
-                .try_for_each(|(depth, taken)| self.write_back(&taken, depth == 0))
+            taken(exits, record).enumerate().try_for_each(|(depth, taken)| self.write_back(taken, depth == 0))
         });
         for taken in taken(exits, record) {
             taken.0.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
@@ -128,7 +164,9 @@ impl State {
         written
     }
 
-    fn write_back(&mut self, taken: &Taken<'_>, is_entry: bool) -> Result {
+    fn write_back(&mut self, mut taken: Taken<'_>, is_entry: bool) -> Result {
+        taken.2 =
+            taken.0.drafts.iter().map(|(form, parts)| taken.make(*form, parts)).collect::<Result<_>>()?;
         for (depth, image) in taken.0.frames.iter().enumerate() {
             if depth > 0 || !is_entry {
                 self.enter(Lambda::accept(taken.copy(image.lambda))?)?;

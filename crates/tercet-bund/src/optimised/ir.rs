@@ -214,7 +214,7 @@ impl Kind {
                 | Self::Word { .. }
                 | Self::Call { .. }
                 | Self::Spend(_)
-        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Vars))
+        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Member | Runtime::Vars))
     }
 
     /// Whether it divides by its second input, unchecked.

@@ -203,7 +203,11 @@ impl Tiers {
         }
         let missed = matches!(
             reason,
-            Reason::Guard | Reason::Unreached | Reason::Prefetch(_) | Reason::Hoisted(..) | Reason::Unsupported
+            Reason::Guard
+                | Reason::Unreached
+                | Reason::Prefetch(_)
+                | Reason::Hoisted(..)
+                | Reason::Unsupported
         );
         code.misses.set(code.misses.get().saturating_add(missed.into()));
         let after = self.tuning.register_after.unwrap_or(0);

@@ -8,10 +8,10 @@ use crate::meter::Held;
 use crate::plain::{Code, Pc};
 use crate::value::{Key, Lambda, List, Map, Tag, Tags, Value};
 use crate::vm::State;
-use crate::words::{Inline, Slots};
+use crate::words::{Inline, Slots, near_member};
 
-/// How many different lambdas one instruction may run and still have them inlined.
-const MOST_CALLEES: usize = 4;
+/// How many different lambdas one instruction may run and still stay in optimised code.
+const MOST_CALLEES: usize = 32;
 
 /// What one machine knows of one piece of code.
 #[derive(Default)]
@@ -50,9 +50,11 @@ pub enum Caution {
 struct Rare {
     gate: Gate,
     callees: RefCell<Vec<Weak<Code>>>,
+    /// The tags of the members that objects had.
+    members: Cell<Tags>,
 }
 
-/// Where in their Maps the keys were found.
+/// Where in their Maps the keys were found, or how long the Lists were that `unfold` had.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Position {
     #[default]
@@ -108,6 +110,10 @@ impl Site {
         &self.rare.get_or_init(Box::default).gate
     }
 
+    pub(super) fn members(&self) -> Tags {
+        self.rare.get().map_or_else(Tags::default, |rare| rare.members.get())
+    }
+
     /// The lambdas that were run from here, and whether that is all of them.
     pub(super) fn callees(&self) -> (Vec<Arc<Code>>, bool) {
         let Some(rare) = self.rare.get() else { return (Vec::new(), true) };
@@ -155,6 +161,8 @@ impl State {
             Inline::Set | Inline::Lift | Inline::LiftOr => (true, true),
             Inline::Get | Inline::GetOr | Inline::HasKey => (false, true),
             Inline::GetVar | Inline::SetVar => (false, true),
+            Inline::Unfold => return self.observe_position(site, container.get::<List>().map(List::len)),
+            Inline::Execute => return self.observe_member(site, container),
             _ => return,
         };
         let mut slow = changes && !container.is_unique();
@@ -164,10 +172,23 @@ impl State {
         };
         if let Some((map, key)) = map.zip(key.get::<Key>()).filter(|_| searches) {
             let found = map.and_then(|map| map.position(key));
-            slow |= found.is_none();
+            slow |= found.is_none()
+                || matches!(word, Inline::GetVar | Inline::SetVar)
+                    && map.is_some_and(|vars| !vars.as_ref().is_unique());
             self.observe_position(site, found);
         }
         self.learn(&site.slow, slow || site.slow.get());
+    }
+
+    fn observe_member(&mut self, site: &Site, object: &Value) {
+        let Some(object) = object.get::<Map>() else { return };
+        let key = self.world.stack.top().filter(|key| key.tag() == Tag::Short).and_then(Value::get::<Key>);
+        let Some((key, member)) = key.and_then(|key| Some((key, near_member(object, key)?.tag()))) else {
+            return self.learn(&site.slow, true);
+        };
+        self.observe_position(site, object.position(key));
+        let members = &site.rare.get_or_init(Box::default).members;
+        self.learn(members, members.get().or(member.into()));
     }
 
     fn observe_position(&mut self, site: &Site, found: Option<usize>) {

@@ -3,17 +3,21 @@
 use std::any::Any;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use super::exit::Exit;
 use crate::meter::{self, beyond_the_cap};
-use crate::signal::Signal;
+use crate::signal::{Cause, Result, Signal};
 use crate::term::At;
-use crate::value::{Key, Lambda, List, Map, Tag, Tags, Text, Value};
+use crate::value::{Key, Lambda, List, Map, Role, Tag, Tags, Text, Value};
 use crate::vm::{Delayed, Run};
-use crate::words::{Entry, Slots};
+use crate::words::{Action, Entry, Slots, near_member};
 
 /// What a call gives in place of its fuel once an exit has begun. The meter then has the true figure.
 pub const EXITED: i64 = i64::MIN;
+
+/// Added to the address of a word's entry if the code goes on even when the word asks for a lambda to be run.
+pub const FOLLOWED: usize = 1;
 
 /// The most words that a unit's entry or one exit can pass.
 pub const SPILL_WORDS: usize = 512;
@@ -43,14 +47,22 @@ pub enum Runtime {
     Delay,
     /// An empty List tagged `a`, with room for `b` items; 0 if memory is short.
     NewList,
+    /// An empty Map with room for `b` entries; 0 if memory is short.
+    NewMap,
     /// A closure of the same code as the Lambda `a`, with `b` vacant captures; 0 if memory is short.
     NewClosure,
     /// The List `a`, tagged `b`, with room for one more item; 0 if it must be copied or memory is short.
     Grow,
     /// The position of the key `b c` in the Map `a`, or −1.
     Find,
+    /// The address of the member `b c` of the object `a`; 0 unless it is one that costs no fuel to find.
+    Member,
     /// The Map of the current stack's vars; 0 if there is none, or if it is shared.
     Vars,
+    /// The identity of the code that a [`FOLLOWED`] word wants to have run; 0 for none.
+    Wanted,
+    /// That Lambda, which is then no longer the business of plain form.
+    TakeWanted,
     /// Frees the value `a b`, whose count is 1.
     Free,
 }
@@ -65,10 +77,14 @@ impl Runtime {
             Self::Pull => pull,
             Self::Delay => delay,
             Self::NewList => new_list,
+            Self::NewMap => new_map,
             Self::NewClosure => new_closure,
             Self::Grow => grow,
             Self::Find => find,
+            Self::Member => member,
             Self::Vars => vars,
+            Self::Wanted => wanted,
+            Self::TakeWanted => take_wanted,
             Self::Free => free,
         }
     }
@@ -134,20 +150,51 @@ impl Context {
     /// The slots must start with the word's operands, each with a count to give away.
     #[inline]
     pub unsafe extern "C" fn call_word(&mut self, entry: *const (), fuel: i64) -> i64 {
+        let is_followed = entry.addr() & FOLLOWED != 0;
         // SAFETY: the compiler took the address from the table of words.
-        let entry = unsafe { &*entry.cast::<Entry>() };
+        let entry = unsafe { &*entry.map_addr(|address| address & !FOLLOWED).cast::<Entry>() };
         if entry.word.waits {
             self.slots[entry.word.takes.len()..].fill(Value::VACANT.words());
         }
         meter::set_slice(fuel);
         // SAFETY: a value is two words. A word reads only its operands, unless it waits, and drops no slot.
         let (slots, run) = unsafe { (&mut *(&raw mut self.slots).cast::<Slots>(), &mut *self.run) };
-        match catch_unwind(AssertUnwindSafe(|| entry.call(run, slots))) {
+        let call = || {
+            entry
+                .call(run, slots)
+                .or_else(|signal| if is_followed { run.pass_on(signal) } else { Err(signal) })
+        };
+        match catch_unwind(AssertUnwindSafe(call)) {
             Ok(Ok(())) => return meter::slice(),
             Ok(Err(signal)) => self.signal = Some(signal),
             Err(panic) => self.panic = Some(panic),
         }
-        EXITED
+        if is_followed && self.wanted().is_some() && self.run().delayed_at.is_none() {
+            meter::slice()
+        } else {
+            EXITED
+        }
+    }
+
+    fn wanted(&self) -> Option<&Lambda> {
+        if let Cause::Run(lambda) = &*self.signal.as_ref()?.0 { Some(lambda) } else { None }
+    }
+}
+
+impl Run<'_> {
+    /// Calls the built-in words that a signal asks for, until one needs a frame.
+    #[inline(never)]
+    fn pass_on(&mut self, mut signal: Signal) -> Result {
+        while let (&Cause::Call(word), None) = (&*signal.0, self.delayed_at) {
+            if let Action::Expand(_) = word.entry().word.action {
+                *signal.0 = Cause::Run(self.routine(word)?);
+            } else if let Err(next) = self.invoke(word, None) {
+                signal = next;
+            } else {
+                return Ok(());
+            }
+        }
+        Err(signal)
     }
 }
 
@@ -193,6 +240,10 @@ unsafe extern "C" fn new_list(_: &mut Context, head: u64, capacity: u64, _: u64)
     hand_over(List::with_capacity(list_tag(head), capacity as usize).ok())
 }
 
+unsafe extern "C" fn new_map(_: &mut Context, _: u64, capacity: u64, _: u64) -> u64 {
+    hand_over(Map::with_capacity(Role::Plain, capacity as usize).ok())
+}
+
 unsafe extern "C" fn new_closure(_: &mut Context, lambda: u64, captures: u64, _: u64) -> u64 {
     // SAFETY: it is a constant of the running code.
     let lambda = unsafe { lent::<Lambda>(Tag::Lambda as u64, lambda) };
@@ -210,6 +261,22 @@ unsafe extern "C" fn find(_: &mut Context, map: u64, head: u64, bits: u64) -> u6
     // SAFETY: the caller has checked both tags, and keeps both values alive.
     let (map, key) = unsafe { (lent::<Map>(Tag::Map as u64, map), lent::<Key>(head, bits)) };
     map.position(&key).map_or(u64::MAX, |position| position as u64)
+}
+
+unsafe extern "C" fn member(_: &mut Context, object: u64, head: u64, bits: u64) -> u64 {
+    // SAFETY: as in `find`.
+    let (object, key) = unsafe { (lent::<Map>(Tag::Map as u64, object), lent::<Key>(head, bits)) };
+    near_member(&object, &key).map_or(0, |member| std::ptr::from_ref(member).expose_provenance() as u64)
+}
+
+unsafe extern "C" fn wanted(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
+    context.wanted().map_or(0, |lambda| Arc::as_ptr(lambda.code()).addr() as u64)
+}
+
+unsafe extern "C" fn take_wanted(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
+    let lambda = context.wanted().cloned();
+    context.signal = None;
+    hand_over(lambda)
 }
 
 unsafe extern "C" fn vars(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {

@@ -28,6 +28,7 @@ subtype! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Role {
     Plain,
     Conditional,
@@ -46,7 +47,7 @@ pub struct Entry {
 pub struct Bookkeeping {
     live: usize,
     index: Option<Box<Index>>,
-    role: Role,
+    pub(super) role: Role,
 }
 
 struct Index {

@@ -351,6 +351,8 @@ pub mod layout {
     pub const CAPACITY: i32 = offset_of!(Header<()>, capacity) as i32;
     /// A long String's number of characters, a Map's number of entries, or the identity of a Lambda's code.
     pub const EXTRA: i32 = offset_of!(Header<usize>, extra) as i32;
+    /// One byte.
+    pub const ROLE: i32 = EXTRA + offset_of!(super::map::Bookkeeping, role) as i32;
     pub const ITEMS: i32 = Block::<super::list::Of<super::Value>>::ITEMS as i32;
     /// A key and then its value, again and again.
     pub const ENTRIES: i32 = Block::<super::Map>::ITEMS as i32;

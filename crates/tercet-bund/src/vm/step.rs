@@ -185,11 +185,11 @@ impl Run<'_> {
 
     /// Calls a built-in word on the stacks, and says whether that started a frame.
     #[inline]
-    pub(super) fn invoke(&mut self, word: EntryId, site: Option<&Site>) -> Result<bool> {
+    pub fn invoke(&mut self, word: EntryId, site: Option<&Site>) -> Result<bool> {
         let entry = word.entry();
         if let Action::Expand(_) = entry.word.action {
             let routine = self.routine(word)?;
-            return self.enter(routine).map(|()| true);
+            return self.run_lambda(routine).map(|()| true);
         }
         let count = entry.word.takes.len();
         self.check_depths(entry, count).map_err(|fault| self.host_word_underflow(entry).unwrap_or(fault))?;

@@ -37,6 +37,8 @@ pub enum Inline {
     Append,
     Pop,
     Pair,
+    Unfold,
+    NewMap,
     Get,
     GetOr,
     HasKey,

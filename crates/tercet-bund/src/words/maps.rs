@@ -33,7 +33,7 @@ words! {
     }
 
     /// The empty Map.
-    ["dict", "config", "valuemap", "match"] "-- m"
+    ["dict", "config", "valuemap", "match"] "-- m" .inline(Inline::NewMap)
     example "dict" => "{}";
     fn dict() -> Result<Map> {
         Map::new(Role::Plain)

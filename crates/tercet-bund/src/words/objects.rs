@@ -7,10 +7,12 @@ use super::{classes, control, execute};
 use crate::meter::{self, Metered};
 use crate::plain::Expansion;
 use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
-use crate::value::{Items, Key, List, Map, Role, Text, Value, View};
+use crate::value::{Items, Key, List, Map, Role, Tag, Text, Value, View};
 use crate::vm::Run;
 
 const PARENTS: &str = ".super";
+
+const NEAR_ANCESTORS: usize = 8;
 
 fn is_object(map: &Map) -> bool {
     map.role() == Role::Object
@@ -97,6 +99,23 @@ fn search<'a>(object: &'a Map, key: &Key, path: &mut Path<'a>) -> Result<Option<
 }
 
 /// A slot of an object or of one of its parents.
+/// What [`search`] finds first, if that is in the object or in one of the few ancestors that cost no fuel to visit.
+#[inline]
+pub fn near_member<'a>(object: &'a Map, key: &Key) -> Option<&'a Value> {
+    fn inherited<'a>(object: &'a Map, key: &Key, visits: &mut usize) -> Option<&'a Value> {
+        parents(object)
+            .iter()
+            .map_while(Value::get::<Map>)
+            .map_while(|parent| {
+                *visits = visits.checked_sub(1)?;
+                Some(parent.get(key).or_else(|| inherited(parent, key, visits)))
+            })
+            .flatten()
+            .next()
+    }
+    is_object(object).then(|| object.get(key).or_else(|| inherited(object, key, &mut { NEAR_ANCESTORS })))?
+}
+
 pub fn member<'a>(object: &'a Map, slot: &str) -> Result<Option<&'a Value>> {
     expect_object(object)?;
     search(object, Text::new(slot)?.as_key(), &mut Path::default())
@@ -137,7 +156,9 @@ fn lift(object: &mut Map, slot: &str) -> Result<Value> {
 
 /// `key object !`
 pub fn send(vm: &mut Run<'_>, key: &Key, object: Map) -> Result {
-    let Some(member) = search(&object, key, &mut Path::default())?.cloned() else {
+    let near = (key.as_ref().tag() == Tag::Short).then(|| near_member(&object, key)).flatten();
+    let found = if near.is_some() { near } else { search(&object, key, &mut Path::default())? };
+    let Some(member) = found.cloned() else {
         let message = format!("the object has no method or field `{}`", abridged(&key.as_ref().printed()?));
         return Err(Kind::Undefined.fault(message).help("the name comes first: `:name object !`"));
     };

@@ -113,7 +113,7 @@ words! {
     }
 
     /// Pushes the items, so that the last ends on top.
-    ["unfold"] "l -- items" .bench(W)
+    ["unfold"] "l -- items" .bench(W).inline(Inline::Unfold)
     example "[ 1 2 ] unfold" => "1 2";
     fn unfold(&mut vm, list: List) -> Result {
         let to_bench = vm.dotted;

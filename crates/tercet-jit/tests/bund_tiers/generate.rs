@@ -19,13 +19,15 @@ enum Type {
     Counts,
     /// A Lambda from Integer to Integer.
     Function,
+    /// An object with the Integer `n`, the methods `bump` and `plus`, and some that it inherits.
+    Object,
     Any,
 }
 
 use Type::*;
 
-const TYPES: [Type; 12] =
-    [Integer, Float, Bool, Text, Integers, Floats, Bools, Rows, Record, Counts, Function, Any];
+const TYPES: [Type; 13] =
+    [Integer, Float, Bool, Text, Integers, Floats, Bools, Rows, Record, Counts, Function, Object, Any];
 
 /// How to write each type. `%X` stands for an expression, and the first form of each has none.
 fn forms(wanted: Type) -> &'static [&'static str] {
@@ -90,6 +92,33 @@ fn forms(wanted: Type) -> &'static [&'static str] {
             "%i %i | %i %i *+ + +",
             "%i :v swap var :v var?",
             "%p rare",
+            "%i :> one %i :> two [ one two ] unfold -",
+            "%i :> one %f :> two [ two one ] len swap 2 swap at +",
+            "%i %I pair unfold swap car + ",
+            "%p %R at unfold. take take take take + + +",
+            "dict :a %i set :b %a set :a %i set :a get",
+            "dict 1 %i set dup 1 %i set 1 get swap 2 %i get.or +",
+            ":n %O ! nip",
+            ":base %O ! nip",
+            "%i :plus %O ! nip",
+            "%i :shift %O ! nip",
+            "%p :count %O ! nip",
+            "%i :double %O ! nip",
+            "%i %b { :plus } { :shift } if.else %O ! nip",
+            "%i [ { 1 + } twice ] !",
+            "%i :go dict :go %L set !",
+            "%i ?ifthenelse :if { %b } set :then %L set !",
+            "%i :Value object %L #",
+            "%i %p %L again",
+            ":sum var? %i + 1000 swap %% dup :sum swap var",
+            "%I :> xs 0 1 xs len nip 1 + { xs at + } for.range",
+            "%I :> xs %p :> k 0 %k %p { k + xs at + } for.range",
+            "%I :> xs %R :> rows %p :> k 0 1 %k { :> j j xs at k j rows at at j k rows at at + + + } for.range",
+            "%I :> xs %p :> j 0 { %p j <= } { j xs at + j %k + 1 + := j } while.do",
+            "%I :> xs %p :> j %k :> n %p :> step 0 { n j <= } { j xs at + j step + := j } while.do",
+            "%I :> xs 0 2 9 { :> j 1 j - xs at + j 5 == { break } if } for.range",
+            "%a :> x 0 %k { drop x none == { break } if x type nip :List == { x len nip + } if } times",
+            "%M :> m %k :> d 0 %k { drop d 0 < { d 12 / + } if m :n get + } times",
             "%f math.floor 9.0 min -9.0 max convert.to_int",
         ],
         Float => &[
@@ -205,6 +234,9 @@ fn forms(wanted: Type) -> &'static [&'static str] {
             "%M :items %I set",
             "%M :extra %a set",
             "%M :n 0 { 1 + } update.or",
+            "dict :n %i set :x %f set :items %I set",
+            "dict :n %i set %b { :n %i set } if :items %I set :x %f set",
+            "dict :items %I set :x %f set :n 1 set dup . %k { :n swap set } times take drop",
         ],
         Counts => &["dict", "%C %p %i set", "%C 16 %i %% 0 { 1 + } update.or", "%C %p remove"],
         Function => &[
@@ -215,6 +247,17 @@ fn forms(wanted: Type) -> &'static [&'static str] {
             "{ :> x x x - }",
             "%b { %L } { %L } if.else",
             "[ 2 * ] lambda!",
+            "%L %L compose",
+            "%I :> xs { xs car + }",
+            "%p [ { 1 - } { 2 + } { neg } { 3 * } ] at %b { drop %p [ { 4 + } { 5 + } { } { 6 - } ] at } if",
+        ],
+        Object => &[
+            "3 :Near object",
+            "%i :Near object",
+            "%i :Far object",
+            ":bump %O !",
+            "%O :n %i set",
+            "%b { %O } { %O } if.else",
         ],
         Any => &[
             "none",
@@ -242,6 +285,15 @@ const PRELUDE: &str = "
 :walk { :> a :> b  a 0 == { b } { [ a b ] :> held  b 1 + 1 a - walk  1 a - :> c  b c walk + held car + } if.else } register
 :scribble { :> n  1 n put  n 0 < { 1 n - scribble } if } register
 :rare { dup 4 == { drop 9000 down 50 swap % } if } register
+:compose { :> g :> f { f ! g ! } } register
+:again { :> f :> n  n 0 < { f ! n -1 + f again } if } register
+:sum 0 var
+:Base class :base 5 set :shift { swap 1 + swap } set :double `twice_beneath set
+  :count { :> self :> n  n 0 < { n -1 + :count self ! nip 2 + self } { 0 self } if.else } set register
+:twice_beneath { swap twice swap } register
+:Near class :.super [ :Base ] set :.init { swap :n swap set } set
+  :bump { :n { 1 + } update } set :plus { dup :n get rot + swap } set register
+:Far class :.super [ :Printable :Near ] set :n 9 set :bump { :n { 2 * 99 swap % } update } set register
 :spread { dup 0 < { dup -1 + spread } if } register
 :gather { dup 0 < { -1 + nip gather } { drop } if.else } register
 ";
@@ -255,6 +307,13 @@ const STATEMENTS: &[&str] = &[
     "%I :> xs 4 { :> i xs %p i put := xs %b { xs . } if } times xs println",
     "%I :> xs xs :> ys 0 :> j { j 0 > } { xs 1 j put := xs } while.do 3 { xs swap 2 swap put := xs } times ys xs",
     "%i print space",
+    "%I :> xs 1 %k { :> j xs j j xs at %p xs at + put := xs } for.range xs println",
+    "%I :> xs 1 %k { :> j j xs at print xs pop drop := xs } for.range",
+    "%B :> xs %p :> k 3 { drop k xs at print xs %p { not } update := xs } times %B :> ys 3 { drop k ys at print } times",
+    "%R :> rows 1 5 { :> j j 1 rows at at print rows %p { j %i put } update := rows j 1 rows at at print } for.range",
+    "%i :> one %a :> two [ one two ] :> both %S both println",
+    "%a :> one dict :k one set { %T } try drop %b { dup } { 1 } if.else println println",
+    ":sum var? 3 { drop @side :sum %i var @main :sum var? print :sum %i var } times :sum swap var",
     "%b { %S } if",
     "%b { %S } { %S } if.else",
     "%b . { %S } if.false.",
@@ -399,7 +458,7 @@ impl Generator {
                 'p' => self.fill("%i 3 bit.and 1 +", 0),
                 'n' => self.fill("%b { %i } { %f } if.else", depth),
                 'S' | 'T' => self.statements(depth, hole == 'T'),
-                _ => self.expression(TYPES["ifbsIFBRMCLa".find(hole).expect("a known hole")], depth),
+                _ => self.expression(TYPES["ifbsIFBRMCLOa".find(hole).expect("a known hole")], depth),
             }
         }
         self.text.push(' ');
@@ -426,6 +485,8 @@ pub fn instructions(seed: u64) -> String {
         "+ 1 rotate-left rotate-right done",
         "+ 2 { drop } times done 1 done",
         "[] 1 2 done drop",
+        "'Object object done execute drop",
+        "'step ! done",
         "- 2 { drop step done } times done 1 done",
     ];
     let mut rng = Rng::with_seed(seed);

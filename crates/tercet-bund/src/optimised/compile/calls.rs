@@ -7,8 +7,7 @@ use super::flow::{Edge, MOST_PREFETCHED, OpenLoop};
 use super::state::{Fact, Frame, Hold, Val, Virtual};
 use super::{Compiler, Ended, Known, Step};
 use crate::optimised::exit::Reason;
-use crate::optimised::ir::{End, Kind, Reg, Region, Register, Relation, Test};
-use crate::optimised::runtime::Runtime;
+use crate::optimised::ir::{End, Kind, Reg, Register};
 use crate::plain::{Code, Pc};
 use crate::value::{Lambda, Tag, Value, layout};
 use crate::vm::Callee;
@@ -23,8 +22,11 @@ const INLINING_BUDGET: usize = 1500;
 const MOST_RESULTS: usize = 3;
 
 /// What a function takes and gives in registers, deepest first. All else goes by the real stack.
+#[derive(Default)]
 pub struct Signature {
-    lambda: Lambda,
+    code: usize,
+    /// Absent if it takes any closure of that code.
+    lambda: Option<Lambda>,
     parameters: Vec<Option<Fact>>,
     /// None while no way to return is known.
     results: Option<Vec<Fact>>,
@@ -32,6 +34,23 @@ pub struct Signature {
     touches: bool,
     /// Whether it has touched those in this pass.
     pub touched_now: bool,
+}
+
+impl Signature {
+    fn take_more(&mut self, count: usize) {
+        self.parameters.splice(..0, vec![None; count]);
+        (self.results, self.touches) = (None, false);
+    }
+}
+
+/// What an instruction takes away as it runs a lambda.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Taken {
+    Nothing,
+    /// The top of the stack or, if true, of the workbench.
+    Top(bool),
+    /// The short key beneath an object.
+    Key,
 }
 
 /// A call whose base case is being inlined.
@@ -56,7 +75,7 @@ impl Compiler<'_> {
     pub(super) fn call_named(&mut self, name: &str) -> Step {
         match self.vm.dictionary.assume(name) {
             Some(Callee::Builtin(word)) => self.builtin(word.entry()),
-            Some(Callee::Lambda(lambda)) => self.run_pinned(&lambda, None),
+            Some(Callee::Lambda(lambda)) => self.run_pinned(&lambda, Taken::Nothing),
             None => {
                 self.unit.provisional = true;
                 Err(self.exit(Reason::Unsupported))
@@ -64,79 +83,57 @@ impl Compiler<'_> {
         }
     }
 
-    /// Runs a lambda that outlives the unit, in place of the top of the stack or workbench, if that is given.
-    pub(super) fn run_pinned(&mut self, lambda: &Lambda, instead_of: Option<bool>) -> Step {
+    /// Runs a lambda that outlives the unit.
+    pub(super) fn run_pinned(&mut self, lambda: &Lambda, taken: Taken) -> Step {
         let lambda = self.constant_of(lambda.as_ref(), Hold::Pinned);
-        self.run(lambda, instead_of)
+        self.run(lambda, taken)
     }
 
-    /// Pops a Lambda and runs it. One that is not known is tested against those that were seen here.
-    pub(super) fn run_top(&mut self, bench: bool) -> Step {
-        self.need(bench, 1)?;
-        let lambda = self.require(self.state.peek(bench, 0), Tag::Lambda.into())?;
-        if lambda.fact.code.is_some() {
-            return self.run(lambda, Some(bench));
-        }
-        let (callees, complete) = self.site(0).map_or((Vec::new(), false), |site| site.callees());
-        let identity = self.load(Region::Shape, lambda.bits, layout::EXTRA);
-        let mut returned = Vec::new();
-        for (index, callee) in callees.iter().enumerate() {
-            let test = Test::new(Relation::Equal, identity, self.constant(Arc::as_ptr(callee).addr() as u64));
-            let is_only_one_left = complete && index + 1 == callees.len();
-            let other =
-                if is_only_one_left { self.guard(test).map(|()| None)? } else { Some(self.fork(test)) };
-            let code = self.know(callee);
-            self.state.update(lambda.id, |lambda| lambda.fact.code = code);
-            if self.run(self.state.peek(bench, 0), Some(bench)).is_ok() {
-                returned.push(self.suspend());
-            }
-            let Some(other) = other else { return self.merge(returned) };
-            self.resume(other);
-        }
-        self.exit(Reason::Unsupported);
-        self.merge(returned)
+    fn nesting(&self, code: usize) -> usize {
+        self.state.frames.iter().filter(|frame| frame.code == code).count()
     }
 
-    /// Runs a lambda, in place of the top of the stack or workbench if that is given.
-    fn run(&mut self, lambda: Val, instead_of: Option<bool>) -> Step {
+    /// Whether code may be inlined where it cannot be called.
+    pub(super) fn can_nest(&self, code: usize) -> bool {
+        self.state.frames.len() < MOST_FRAMES && self.nesting(code) < 2
+    }
+
+    pub(super) fn run(&mut self, lambda: Val, taken: Taken) -> Step {
         self.abandon_shortcut()?;
         let Some(code) = lambda.fact.code else { return Err(self.exit(Reason::Unsupported)) };
-        let Known { code: body, profile } = &self.guesses.known[code];
-        profile.watch(body);
-        let length = self.guesses.known[code].flat().instructions.len();
-        let constant = self.known_value(lambda).filter(|_| matches!(lambda.hold, Hold::Free | Hold::Pinned));
-        let constant = constant.and_then(|value| value.get::<Lambda>().cloned());
-        let nesting = self.state.frames.iter().filter(|frame| frame.code == code).count();
+        let known = &self.guesses.known[code];
+        known.profile.watch(&known.code);
+        let (length, nesting) = (known.flat().instructions.len(), self.nesting(code));
         let worthwhile = match nesting {
+            // A function cannot be specialised on the lambdas that it takes, which is all that a routine works on.
+            0 | 1 if body_is_routine(known) => true,
             // A word that calls itself gains most from a few copies in the function that it becomes.
             1.. => {
                 self.signature.is_some()
                     && length << nesting <= 160
                     && self.instructions < INLINING_BUDGET / 2
+                    && self.callees().0.len() <= 1
             }
             0 => length <= 24 || length <= 400 && self.instructions < INLINING_BUDGET,
         };
-        // A function cannot be specialised on the lambdas that it takes, which is all that a routine works on.
-        let is_routine = body_is_routine(&self.guesses.known[code]);
-        let inline = self.state.frames.len() < MOST_FRAMES
-            && (worthwhile || is_routine || constant.is_none() && nesting == 0);
-        if !inline {
-            let constant = constant.ok_or_else(|| self.exit(Reason::Unsupported))?;
-            let has_base_case = nesting > 0 && length <= 80 && instead_of.is_none();
-            if has_base_case && self.shortcut.is_none() && self.state.frames.len() < MOST_FRAMES {
-                return self.call_unless_trivial(constant, lambda, code);
-            }
-            return self.call(constant, instead_of);
+        let has_room = self.state.frames.len() < MOST_FRAMES;
+        let has_base_case = nesting > 0 && length <= 80 && taken == Taken::Nothing;
+        if has_room && worthwhile {
+            self.inline_frame(lambda, code, taken)
+        } else if has_room && has_base_case && self.shortcut.is_none() {
+            self.call_unless_trivial(lambda, code)
+        } else {
+            self.call(lambda, code, taken)
         }
-        self.inline_frame(lambda, code, instead_of)
     }
 
     /// Inlines the paths through a recursive word that call nothing, and calls it on the others.
-    fn call_unless_trivial(&mut self, constant: Lambda, lambda: Val, code: usize) -> Step {
+    fn call_unless_trivial(&mut self, lambda: Val, code: usize) -> Step {
         self.shortcut = Some(Shortcut { before: self.state.clone(), abandoned: Vec::new() });
-        let mut paths = Vec::from_iter(self.inline_frame(lambda, code, None).is_ok().then(|| self.suspend()));
+        let mut paths =
+            Vec::from_iter(self.inline_frame(lambda, code, Taken::Nothing).is_ok().then(|| self.suspend()));
         let abandoned = self.shortcut.take().map(|shortcut| shortcut.abandoned).unwrap_or_default();
-        if self.merge(abandoned).and_then(|()| self.call(constant, None)).is_ok() {
+        if self.merge(abandoned).and_then(|()| self.call(lambda, code, Taken::Nothing)).is_ok() {
             paths.push(self.suspend());
         }
         self.merge(paths)
@@ -154,11 +151,29 @@ impl Compiler<'_> {
         if is_untouched { Err(Ended) } else { Ok(()) }
     }
 
-    fn inline_frame(&mut self, lambda: Val, code: usize, instead_of: Option<bool>) -> Step {
+    pub(super) fn take(&mut self, taken: Taken) {
+        match taken {
+            Taken::Nothing => {}
+            Taken::Top(bench) => self.drop_top(bench),
+            Taken::Key => {
+                let values = &mut self.state.piles[0].values;
+                values.remove(values.len() - 2);
+            }
+        }
+    }
+
+    fn inline_frame(&mut self, lambda: Val, code: usize, taken: Taken) -> Step {
         self.state.hand.push(lambda);
-        instead_of.into_iter().for_each(|bench| self.drop_top(bench));
+        self.take(taken);
         self.commit();
         let lambda = self.state.hand.pop().unwrap_or(lambda);
+        self.enter(lambda, code)
+    }
+
+    /// Inlines a lambda's frame.
+    pub(super) fn enter(&mut self, lambda: Val, code: usize) -> Step {
+        let known = &self.guesses.known[code];
+        known.profile.watch(&known.code);
         self.state.frames.push(Frame::new(lambda, code, 0));
         crate::term::nested(|| self.frame(Pc::MAX))?;
         self.end_frame();
@@ -178,37 +193,42 @@ impl Compiler<'_> {
         }
     }
 
-    /// Calls the function of a lambda that outlives the unit.
-    fn call(&mut self, lambda: Lambda, instead_of: Option<bool>) -> Step {
-        let signatures = &mut self.guesses.signatures;
-        let index =
-            signatures.iter().position(|known| known.lambda.as_ref().words() == lambda.as_ref().words());
-        let index = index.unwrap_or_else(|| {
-            signatures.push(Signature {
-                lambda: lambda.clone(),
-                parameters: Vec::new(),
-                results: None,
-                touches: false,
-                touched_now: false,
-            });
-            signatures.len() - 1
-        });
-        let (count, touches) = (signatures[index].parameters.len(), signatures[index].touches);
-        let extra = [false, true].map(|bench| usize::from(instead_of == Some(bench)));
-        let profile = self.vm.tiers.profile(lambda.code());
-        self.fetch(false, count + extra[0], &Reason::Prefetch(Rc::downgrade(&profile)))?;
+    /// Calls the function of a lambda. Unless the lambda outlives the unit, it is the first argument.
+    fn call(&mut self, lambda: Val, code: usize, taken: Taken) -> Step {
+        let constant = self.known_value(lambda).filter(|_| matches!(lambda.hold, Hold::Free | Hold::Pinned));
+        let constant = constant.and_then(|value| value.get::<Lambda>().cloned());
+        let (is_closure, index) = (constant.is_none(), self.signature_of(code, constant));
+        let signature = &mut self.guesses.signatures[index];
+        // The object lies above the key, so it cannot go to the real stack before the key is gone.
+        if taken == Taken::Key && signature.parameters.is_empty() {
+            signature.take_more(1);
+            self.unstable = true;
+        }
+        let (count, touches) = (signature.parameters.len(), signature.touches);
+        let extra =
+            [matches!(taken, Taken::Top(false) | Taken::Key), taken == Taken::Top(true)].map(usize::from);
+        self.state.hand.push(lambda);
+        self.realise(lambda)?;
+        self.fetch(
+            false,
+            count + extra[0],
+            &Reason::Prefetch(Rc::downgrade(&self.guesses.known[code].profile)),
+        )?;
+        self.realise_top(false, count + extra[0])?;
         if touches {
             self.flush_all([count + extra[0], extra[1]])?;
         }
-        instead_of.into_iter().for_each(|bench| self.drop_top(bench));
+        self.take(taken);
         self.state.expect_to_share();
-        let mut arguments = Vec::new();
+        let lambda = self.state.hand.pop().unwrap_or(lambda);
+        let mut arguments = if is_closure { self.argument(lambda, lambda.fact) } else { Vec::new() };
+        let first = arguments.len();
         for parameter in (0..count).rev() {
             let value = self.pop(false);
             let known = &mut self.guesses.signatures[index].parameters[parameter];
             let fact = known.unwrap_or(value.fact).join(value.fact).loosened();
             self.unstable |= known.replace(fact).is_some_and(|known| known != fact);
-            arguments.splice(..0, self.argument(value, fact));
+            arguments.splice(first..first, self.argument(value, fact));
         }
         let function = 1 + self.called.iter().position(|&called| called == index).unwrap_or_else(|| {
             self.called.push(index);
@@ -218,6 +238,17 @@ impl Compiler<'_> {
         let facts: Vec<_> = results.iter().flatten().map(|&fact| (fact, false)).collect();
         self.call_out(|cost| Kind::Call { function, cost }, &arguments, &facts, Reason::Unwind);
         if results.is_none() { Err(self.exit(Reason::Unreached)) } else { Ok(()) }
+    }
+
+    fn signature_of(&mut self, code: usize, lambda: Option<Lambda>) -> usize {
+        let words = |lambda: &Option<Lambda>| lambda.as_ref().map(|lambda| lambda.as_ref().words());
+        let signatures = &mut self.guesses.signatures;
+        let index =
+            signatures.iter().position(|known| known.code == code && words(&known.lambda) == words(&lambda));
+        index.unwrap_or_else(|| {
+            signatures.push(Signature { code, lambda, ..Signature::default() });
+            signatures.len() - 1
+        })
     }
 
     /// Emits a call of a word or a function, whose operands are gone. Each result goes to the stack or workbench.
@@ -256,13 +287,16 @@ impl Compiler<'_> {
         self.begin_function(Some(index));
         let signature = &mut self.guesses.signatures[index];
         signature.touched_now = false;
-        let (lambda, parameters) = (signature.lambda.clone(), signature.parameters.clone());
+        let (code, lambda, parameters) =
+            (signature.code, signature.lambda.clone(), signature.parameters.clone());
+        let lambda = match lambda {
+            Some(lambda) => self.constant_of(lambda.as_ref(), Hold::Pinned),
+            None => self.parameter(0, Fact { code: Some(code), ..Fact::of(Tag::Lambda) }, false),
+        };
         for fact in parameters.into_iter().flatten() {
             let parameter = self.parameter(0, fact, false);
             self.state.piles[0].values.push(parameter);
         }
-        let lambda = self.constant_of(lambda.as_ref(), Hold::Pinned);
-        let code = lambda.fact.code.expect("only known code is called");
         self.state.frames.push(Frame::new(lambda, code, 0));
         let too_deep = self.snapshot(Reason::Depth);
         self.push_op(Kind::CheckDepth, &[], &[], &[too_deep]);
@@ -275,8 +309,8 @@ impl Compiler<'_> {
         let may_take_more = signature.parameters.len() + deficit <= MOST_PREFETCHED
             && !self.guesses.known[code].profile.distrusts_prefetch.get();
         if deficit > 0 && may_take_more {
-            signature.parameters.splice(..0, vec![None; deficit]);
-            (signature.results, signature.touches, self.unstable) = (None, false, true);
+            signature.take_more(deficit);
+            self.unstable = true;
         } else if signature.touched_now && !signature.touches {
             (signature.touches, self.unstable) = (true, true);
         }
@@ -296,6 +330,7 @@ impl Compiler<'_> {
         self.flush(false, count)?;
         self.flush(true, 0)?;
         self.flush_delayed()?;
+        self.realise_top(false, count)?;
         self.end_frame();
         self.state.expect_to_share();
         let (mut facts, mut results) = (Vec::new(), Vec::new());
@@ -311,26 +346,10 @@ impl Compiler<'_> {
         Err::<(), Ended>(self.end_block(End::Return(results)))
     }
 
-    /// Pops what a constant lambda captures, and pushes the closure.
-    pub(super) fn closure(&mut self, prototype: &Value) -> Step {
-        let prototype = self.constant_of(prototype, Hold::Pinned);
-        let code = prototype.fact.code.ok_or_else(|| self.exit(Reason::Unsupported))?;
-        let captures = self.guesses.known[code].flat().captures.len();
-        self.need(false, captures)?;
-        let count = self.constant(captures as u64);
-        let closure = self.allocate(Runtime::NewClosure, [prototype.bits, count], prototype.fact)?;
-        for index in (0..captures).rev() {
-            let value = self.pop(false);
-            let words = self.give(value);
-            self.store_value(closure.bits, layout::CAPTURES + index as i32 * layout::VALUE, words);
-        }
-        self.state.piles[0].values.push(closure);
-        Ok(())
-    }
-
     pub(super) fn captured(&mut self, lambda: Val, index: u32) -> Step {
         let value = match self.known_value(lambda).as_deref().and_then(Value::get::<Lambda>) {
             Some(constant) => self.constant_of(&constant.captures()[index as usize], lambda.lend()),
+            None if let Some(captures) = self.parts(lambda) => captures[index as usize],
             None => {
                 self.read(lambda.bits, layout::CAPTURES + index as i32 * layout::VALUE, lambda.lend(), false)
             }

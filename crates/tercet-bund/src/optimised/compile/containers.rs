@@ -1,5 +1,6 @@
 //! Fast paths on Lists and Maps. They read without counting, and change only what nothing else refers to.
 
+use super::drafts::MOST_PARTS;
 use super::state::{ANY_INTEGER, Fact, Hold, Val};
 use super::words::{Operand, Outcome};
 use super::{Compiler, Step};
@@ -17,10 +18,20 @@ const SMALL_KEYS: Tags = Tags::of(&[Tag::Integer, Tag::Short]);
 
 /// Where an item or an entry's value lies, and the one tag that it can have if it is stored bare.
 #[derive(Clone, Copy)]
-struct Cell {
+pub struct Cell {
     address: Reg,
     offset: i32,
     bare: Option<Tag>,
+}
+
+impl Cell {
+    fn of_item(list: Reg, tag: Tag, index: i32) -> Self {
+        Self { address: list, offset: layout::ITEMS + (index << shift(tag)), bare: tag.item() }
+    }
+
+    pub fn place(self) -> (Reg, i32) {
+        (self.address, self.offset)
+    }
 }
 
 /// The logarithm of the size of an item of a List.
@@ -74,10 +85,7 @@ impl Compiler<'_> {
                     stored: 0,
                 })
             }
-            (Inline::Pair, _) => {
-                let pair = self.fill_list(&[values[1], values[0]])?;
-                Some(Outcome { results: vec![pair], stored: 0b11 })
-            }
+            (Inline::Unfold, &[list]) => self.unfold(list)?,
             (Inline::At, &[position, list]) => {
                 self.item(list, position).map(|cell| self.fetch_cell(cell, list.lend(), to_bench).into())
             }
@@ -178,7 +186,7 @@ impl Compiler<'_> {
     }
 
     /// The value at a position of a Map.
-    fn entry(&mut self, map: Val, position: Val) -> Cell {
+    pub(super) fn entry(&mut self, map: Val, position: Val) -> Cell {
         let entry_size = 2 * layout::VALUE;
         let (address, offset) = match self.known_word(position.bits) {
             Some(position) => (map.bits, position as i32 * entry_size),
@@ -247,7 +255,7 @@ impl Compiler<'_> {
     }
 
     /// The position of a small key in a Map, or −1.
-    fn locate(&mut self, map: Val, key: Val) -> Val {
+    pub(super) fn locate(&mut self, map: Val, key: Val) -> Val {
         let words = self.words(key);
         let of_this_map = || self.state.fields.iter().filter(|field| field.0 == map.id);
         if let Some(&(.., position)) = of_this_map().find(|field| field.1 == words) {
@@ -298,33 +306,24 @@ impl Compiler<'_> {
         Ok(Some(Outcome { results: vec![longer.unique()], stored: if is_new { 0b10 } else { 0b11 } }))
     }
 
-    /// Pops so many values, and pushes them as a List.
-    pub(super) fn list_literal(&mut self, length: usize) -> Step {
-        self.need(false, length)?;
-        let items: Vec<_> = (0..length).rev().map(|depth| self.state.peek(false, depth)).collect();
-        let list = self.fill_list(&items)?;
-        for _ in 0..length {
-            let item = self.pop(false);
-            self.give(item);
-        }
-        self.state.piles[0].values.push(list);
-        Ok(())
+    /// The items of a List that has always had the same few.
+    fn unfold(&mut self, list: Val) -> Step<Option<Outcome>> {
+        let length =
+            self.site(0).and_then(|site| site.position()).filter(|&length| length as usize <= MOST_PARTS);
+        let Some((tag, length)) = storage(list).zip(length) else { return Ok(None) };
+        let (actual, expected) =
+            (self.load(Region::Shape, list.bits, layout::LEN), self.constant(length.into()));
+        self.guard(Test::new(Relation::Equal, actual, expected))?;
+        self.state.cost += length;
+        let item = |index| match Cell::of_item(list.bits, tag, index) {
+            Cell { address, offset, bare: None } => self.load_value(address, offset, list.lend()),
+            bare => self.fetch_cell(bare, Hold::Free, false),
+        };
+        Ok(Some(Outcome { results: (0..length as i32).map(item).collect(), stored: 0 }))
     }
 
-    /// A new List of these items, for each of which the caller gives it a count.
-    fn fill_list(&mut self, items: &[Val]) -> Step<Val> {
-        let common = items.iter().map(|item| item.fact).reduce(Fact::join).and_then(Fact::tag);
-        let tag = common.map_or(Tag::Values, Tag::list);
-        let [head, length] = [tag as u64, items.len() as u64].map(|word| self.constant(word));
-        let list = self.allocate(Runtime::NewList, [head, length], Fact::of(tag))?;
-        self.store(Width::Word, Region::Shape, list.bits, layout::LEN, length);
-        for (index, &item) in (0..).zip(items) {
-            self.store_cell(
-                Cell { address: list.bits, offset: layout::ITEMS + (index << shift(tag)), bare: tag.item() },
-                item,
-            );
-        }
-        Ok(list)
+    pub(super) fn store_item(&mut self, list: Reg, tag: Tag, index: i32, item: Val) {
+        self.store_cell(Cell::of_item(list, tag, index), item);
     }
 
     pub(super) fn allocate(&mut self, function: Runtime, inputs: [Reg; 2], fact: Fact) -> Step<Val> {
@@ -336,13 +335,13 @@ impl Compiler<'_> {
         Ok(self.value(None, block, fact).unique())
     }
 
-    fn store(&mut self, width: Width, region: Region, address: Reg, offset: i32, word: Reg) {
+    pub(super) fn store(&mut self, width: Width, region: Region, address: Reg, offset: i32, word: Reg) {
         self.push_op(Kind::Store(width, region, offset), &[address, word], &[], &[]);
     }
 
-    pub(super) fn store_value(&mut self, address: Reg, offset: i32, [head, bits]: [Reg; 2]) {
-        self.store(Width::Word, Region::Items, address, offset, head);
-        self.store(Width::Word, Region::Items, address, offset + layout::BITS, bits);
+    pub(super) fn store_value(&mut self, region: Region, address: Reg, offset: i32, [head, bits]: [Reg; 2]) {
+        self.store(Width::Word, region, address, offset, head);
+        self.store(Width::Word, region, address, offset + layout::BITS, bits);
     }
 
     fn store_cell(&mut self, Cell { address, offset, bare }: Cell, value: Val) {
@@ -355,7 +354,7 @@ impl Compiler<'_> {
                 offset,
                 value.bits,
             ),
-            None => self.store_value(address, offset, words),
+            None => self.store_value(Region::Items, address, offset, words),
         }
     }
 

@@ -112,7 +112,7 @@ impl Compiler<'_> {
 
     /// The value itself, if it is a constant.
     pub(super) fn known_value(&mut self, value: Val) -> Option<ManuallyDrop<Value>> {
-        let [head, bits] = self.words(value);
+        let [head, bits] = self.words(Some(value).filter(|value| value.hold != Hold::Draft)?);
         let (head, bits) = (self.known_word(head)?, self.known_word(bits)?);
         // SAFETY: constants come from definitions and known code, which outlive the compilation.
         Some(ManuallyDrop::new(unsafe { Value::from_words(head, bits) }))
@@ -147,10 +147,13 @@ impl Compiler<'_> {
                     },
                 )),
             };
-            [
-                value.fact.tag().map_or_else(|| source(value.head), |tag| Source::Constant(tag as u64)),
-                source(value.bits),
-            ]
+            match self.state.drafts.iter().position(|draft| draft.id == value.id) {
+                Some(index) => Pair::Draft(index),
+                None => Pair::Words([
+                    value.fact.tag().map_or_else(|| source(value.head), |tag| Source::Constant(tag as u64)),
+                    source(value.bits),
+                ]),
+            }
         };
         let mut frames = Vec::new();
         for (depth, frame) in self.state.frames.iter().enumerate() {
@@ -162,12 +165,15 @@ impl Compiler<'_> {
         }
         let piles = self.state.piles.each_ref().map(|pile| pile.values.iter().map(&mut pair).collect());
         let delayed = self.state.delayed.iter().map(|(name, at)| (pair(name), *at)).collect();
+        let drafts = self.state.drafts.iter();
+        let drafts = drafts.map(|draft| (draft.form, draft.parts.iter().map(&mut pair).collect())).collect();
         let owned = owned.iter().filter(|value| value.fact.tags.meets(Tags::COUNTED)).map(pair).collect();
         self.unit.exits.push(Exit {
             reason,
             frames,
             piles,
             delayed,
+            drafts,
             owned,
             owed: self.state.owed,
             registers,
@@ -264,6 +270,7 @@ impl Compiler<'_> {
     pub(super) fn flush(&mut self, bench: bool, kept: usize) -> Step {
         let pile = usize::from(bench);
         while self.state.piles[pile].values.len() > kept {
+            self.realise(self.state.piles[pile].values[0])?;
             let value = self.state.piles[pile].values.remove(0);
             self.state.piles[pile].base += 1;
             self.hand_to(Runtime::Push, value, pile as u64)?;
@@ -338,13 +345,16 @@ impl Compiler<'_> {
 
     /// Lets go of a value that has just left its place.
     pub(super) fn discard(&mut self, value: Val) {
-        if self.was_last(value) {
+        if value.hold == Hold::Draft && self.state.holders(value.id) == 0 {
+            self.scrap(value.id);
+        } else if self.was_last(value) {
             self.count(Kind::Release, value);
         }
     }
 
     /// The words of a value that has just left its place, with a count for whoever gets them.
     pub(super) fn give(&mut self, value: Val) -> [Reg; 2] {
+        assert!(value.hold != Hold::Draft, "a draft gets its block before it is given away");
         if !self.was_last(value) {
             self.count(Kind::Retain, value);
         }

@@ -185,17 +185,29 @@ impl Compiler<'_> {
             .map(|pile| edges.iter().map(|edge| edge.state.piles[pile].values.len()).min().unwrap_or(0));
         let keeps_delayed = edges.iter().all(|edge| same_delayed(&edge.state, &edges[0].state));
         let places: Vec<_> = edges.iter().map(|edge| edge.state.places()).collect();
-        let mut shaped = Vec::new();
-        for edge in edges {
+        let is_live = |place: &Place| places.iter().all(|places| places.contains(place));
+        let mut edges = self.on_each(edges, |this| this.trim(depths, keeps_delayed, is_live));
+        let columns: Vec<_> = edges.iter_mut().map(|edge| edge.state.values()).collect();
+        let differs = |&(place, value): &(usize, &Val)| {
+            value.hold == Hold::Draft && columns.iter().any(|other| other[place].id != value.id)
+        };
+        let apart: Vec<_> =
+            columns.iter().flat_map(|values| values.iter().enumerate()).filter(differs).collect();
+        self.on_each(edges, |this| {
+            apart
+                .iter()
+                .try_for_each(|&(_, &draft)| this.realise(draft))
+                .map(|()| this.state.expect_to_share())
+        })
+    }
+
+    /// Takes a step on each path, and gives those that go on.
+    fn on_each(&mut self, edges: Vec<Edge>, mut step: impl FnMut(&mut Self) -> Step) -> Vec<Edge> {
+        let go_on = |edge| {
             self.resume(edge);
-            if self
-                .trim(depths, keeps_delayed, |place| places.iter().all(|places| places.contains(place)))
-                .is_ok()
-            {
-                shaped.push(self.suspend());
-            }
-        }
-        shaped
+            step(self).is_ok().then(|| self.suspend())
+        };
+        edges.into_iter().filter_map(go_on).collect()
     }
 
     /// Gives up the locals that are dead, and moves what is not to be kept to the real stacks.
@@ -284,6 +296,7 @@ impl Compiler<'_> {
         for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
             self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
         }
+        self.realise_all()?;
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
         for (place, value) in self.state.places().into_iter().zip(self.state.values()) {
             let is_container = value.hold == Hold::Owned
@@ -331,7 +344,8 @@ impl Compiler<'_> {
             Some(Caution::All) | None => return,
         };
         let exit = self.snapshot(Reason::Hoisted(Rc::downgrade(profile), start, next_caution));
-        let approach = Approach { header, block: self.block, exit, runs_through: next_caution == Caution::Ranges };
+        let approach =
+            Approach { header, block: self.block, exit, runs_through: next_caution == Caution::Ranges };
         self.notes[self.unit.functions.len()].approaches.push(approach);
         let (block, state) = (self.new_block(), std::mem::take(&mut self.state));
         self.end_block(End::Jump(block, Vec::new()));
@@ -366,7 +380,9 @@ impl Compiler<'_> {
         let mut fits = self.fits_depths(&open, &mut guess);
         let (places, depths) =
             (open.header.state.places(), open.header.state.piles.each_ref().map(|pile| pile.values.len()));
-        if self.trim(depths, guess.keeps_delayed, |place| places.contains(place)).is_ok() {
+        let trimmed = self.trim(depths, guess.keeps_delayed, |place| places.contains(place));
+        if trimmed.and_then(|()| self.realise_all()).is_ok() {
+            self.state.expect_to_share();
             let now: HashMap<_, _> = self.state.places().into_iter().zip(self.state.values()).collect();
             for ((place, before), &planned) in places.iter().zip(open.header.state.values()).zip(&open.plan) {
                 let carry = match (now.get(place), planned) {

@@ -6,6 +6,8 @@
 
 mod calls;
 mod containers;
+mod dispatch;
+mod drafts;
 mod emit;
 mod flow;
 mod numbers;

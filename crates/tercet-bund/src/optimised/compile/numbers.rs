@@ -148,7 +148,9 @@ impl Compiler<'_> {
         let (op, right) = match (op, power) {
             (Arithmetic::Divide, Some(power)) => (IntegerOp::ShiftRight, self.constant(power.ilog2().into())),
             (Arithmetic::Remainder, Some(power)) => (IntegerOp::And, self.constant(power - 1)),
-            (Arithmetic::Divide | Arithmetic::Remainder, None) if ranges[0].0 >= 0 => (IntegerOp::Unsigned(op), right.bits),
+            (Arithmetic::Divide | Arithmetic::Remainder, None) if ranges[0].0 >= 0 => {
+                (IntegerOp::Unsigned(op), right.bits)
+            }
             _ => (IntegerOp::Arithmetic(op), right.bits),
         };
         self.integer(op, [left.bits, right], range)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::optimised::exit::Form;
 use crate::optimised::ir::{ExitId, Reg};
 use crate::plain::{Pc, Slot};
 use crate::term::{At, NOWHERE};
@@ -80,6 +81,8 @@ pub enum Hold {
     Borrowed(u32),
     /// The function has one count, however many places hold the value.
     Owned,
+    /// It has no block yet, but is one of [`Virtual::drafts`].
+    Draft,
 }
 
 /// A value in registers.
@@ -112,6 +115,8 @@ impl Val {
     pub fn lend(self) -> Hold {
         match self.hold {
             Hold::Owned => Hold::Borrowed(self.id),
+            // Only a closure lends as a draft: the constants of its code.
+            Hold::Draft => Hold::Pinned,
             other => other,
         }
     }
@@ -121,6 +126,14 @@ impl Val {
             || [self.hold, other.hold] == [Hold::Free; 2]
                 && (self.head, self.bits) == (other.head, other.bits)
     }
+}
+
+/// The contents of a value that has no block yet.
+#[derive(Clone)]
+pub struct Draft {
+    pub id: u32,
+    pub form: Form,
+    pub parts: Vec<Val>,
 }
 
 #[derive(Clone)]
@@ -161,6 +174,8 @@ pub enum Place {
     /// On the stack (0) or the workbench (1), at a depth.
     Pile(usize, usize),
     Delayed(usize),
+    /// Among the parts of all drafts.
+    Part(usize),
 }
 
 #[derive(Clone, Default)]
@@ -171,6 +186,7 @@ pub struct Virtual {
     pub piles: [Pile; 2],
     /// The top of the call stack.
     pub delayed: Vec<(Val, At)>,
+    pub drafts: Vec<Draft>,
     /// A word's results, while its operands are given up.
     pub hand: Vec<Val>,
     /// Changes whenever the real stacks change by an unknown amount.
@@ -199,7 +215,9 @@ impl Virtual {
             .iter_mut()
             .flat_map(|frame| std::iter::once(&mut frame.lambda).chain(frame.locals.values_mut()));
         let piles = self.piles.iter_mut().flat_map(|pile| &mut pile.values);
-        frames.chain(piles).chain(self.delayed.iter_mut().map(|(name, _)| name)).chain(&mut self.hand)
+        let delayed = self.delayed.iter_mut().map(|(name, _)| name);
+        let parts = self.drafts.iter_mut().flat_map(|draft| &mut draft.parts);
+        frames.chain(piles).chain(delayed).chain(parts).chain(&mut self.hand)
     }
 
     pub fn values(&mut self) -> Vec<Val> {
@@ -216,12 +234,21 @@ impl Virtual {
             places.extend((0..pile.values.len()).rev().map(|depth| Place::Pile(which, depth)));
         }
         places.extend((0..self.delayed.len()).map(Place::Delayed));
+        places.extend((0..self.part_count()).map(Place::Part));
         places
+    }
+
+    fn part_count(&self) -> usize {
+        self.drafts.iter().map(|draft| draft.parts.len()).sum()
     }
 
     pub fn size(&self) -> usize {
         let locals: usize = self.frames.iter().map(|frame| 1 + frame.locals.len()).sum();
-        locals + self.piles[0].values.len() + self.piles[1].values.len() + self.delayed.len()
+        locals
+            + self.piles[0].values.len()
+            + self.piles[1].values.len()
+            + self.delayed.len()
+            + self.part_count()
     }
 
     /// How many places hold the value.

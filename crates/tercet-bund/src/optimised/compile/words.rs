@@ -1,12 +1,13 @@
 //! Built-in words: a fast path where one fits the types, and otherwise a call.
 
+use super::calls::Taken;
 use super::state::{Fact, Hold, Val};
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::Kind;
+use crate::optimised::runtime::FOLLOWED;
 use crate::plain::NO_BLOCKS;
-use crate::value::{Binding, Tag, Tags, Value, View};
-use crate::vm::Callee;
+use crate::value::{Tag, Tags, Value};
 use crate::words::{Action, Entry, Inline};
 
 /// What a fast path has done: its results, and which operands it has stored, one bit each.
@@ -62,7 +63,7 @@ impl Compiler<'_> {
     pub(super) fn builtin(&mut self, entry: &'static Entry) -> Step {
         if let Action::Expand(_) = entry.word.action {
             let routine = self.vm.routine(entry.id).map_err(|_| self.exit(Reason::Unsupported))?;
-            return self.run_pinned(&routine, None);
+            return self.run_pinned(&routine, Taken::Nothing);
         }
         let operands = self.operands(entry, entry.word.takes.len())?;
         match entry.word.inline {
@@ -76,18 +77,29 @@ impl Compiler<'_> {
                 self.commit();
                 Ok(())
             }
+            Some(Inline::Shuffle(order)) => {
+                let results = order.iter().map(|&from| operands[from].value).collect();
+                self.finish(entry, Outcome { results, stored: 0 })
+            }
             Some(inline) => self.inline(entry, inline, &operands),
             None => self.call_word(entry),
         }
     }
 
     fn inline(&mut self, entry: &'static Entry, inline: Inline, operands: &[Operand]) -> Step {
+        // What is put into a draft needs its block first.
+        if matches!(inline, Inline::Set | Inline::Pair) {
+            self.realise(operands[operands.len() - 1].value)?;
+        }
+        let values: Vec<_> =
+            self.operands(entry, operands.len())?.iter().map(|operand| operand.value).collect();
+        if let Some(outcome) = self.on_drafts(inline, &values) {
+            return self.finish(entry, outcome);
+        }
+        values.into_iter().try_for_each(|value| self.realise(value))?;
+        let operands = &self.operands(entry, operands.len())?;
         self.detours = self.site(0).is_none_or(|site| site.slow.get()).then(Vec::new);
         let outcome = match inline {
-            Inline::Shuffle(order) => Ok(Some(Outcome {
-                results: order.iter().map(|&from| operands[from].value).collect(),
-                stored: 0,
-            })),
             Inline::Constant => {
                 let mut slots = [const { Value::VACANT }; 4];
                 Ok(entry
@@ -134,12 +146,20 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn call_word(&mut self, entry: &'static Entry) -> Step {
+    pub(super) fn call_word(&mut self, entry: &'static Entry) -> Step {
         let count = entry.word.takes.len();
+        let depths = entry.depths(count);
+        [false, true]
+            .into_iter()
+            .zip(depths)
+            .try_for_each(|(bench, depth)| self.realise_top(bench, depth))?;
         if entry.word.open {
-            self.flush_all(entry.depths(count))?;
+            self.flush_all(depths)?;
         }
-        let mut inputs = vec![self.constant(std::ptr::from_ref(entry).expose_provenance() as u64)];
+        let (callees, _) = self.callees();
+        let is_followed = entry.word.open && entry.word.gives.is_empty() && !callees.is_empty();
+        let address = std::ptr::from_ref(entry).expose_provenance() | if is_followed { FOLLOWED } else { 0 };
+        let mut inputs = vec![self.constant(address as u64)];
         for operand in (0..count).rev() {
             let value = self.pop(entry.takes_from_bench(operand));
             inputs.splice(1..1, self.give(value));
@@ -148,33 +168,6 @@ impl Compiler<'_> {
         let results: Vec<_> =
             results.map(|(index, &tags)| (Fact::among(tags), entry.gives_to_bench(index))).collect();
         self.call_out(|cost| Kind::Word { cost }, &inputs, &results, Reason::Signal);
-        Ok(())
-    }
-
-    fn execute(&mut self, entry: &'static Entry, operand: Operand) -> Step {
-        let bench = entry.takes_from_bench(0);
-        if operand.seen == Tag::Lambda.into() {
-            return self.run_top(bench);
-        }
-        // Both words that execute values call what a Ptr names. A long name would cost fuel.
-        if let Some(View::Ptr(name)) = self.known_value(operand.value).as_deref().map(|value| value.view())
-            && name.binding() == Binding::Late
-            && name.text().as_ref().tag() == Tag::Short
-            && let Some(Callee::Lambda(lambda)) = self.vm.dictionary.assume(name.text())
-        {
-            return self.run_pinned(&lambda, Some(bench));
-        }
-        self.call_word(entry)
-    }
-
-    fn done(&mut self, entry: &'static Entry) -> Step {
-        let newest = self.state.delayed.last().copied().filter(|_| !self.state.runs_delayed);
-        let Some(name) = newest.and_then(|(name, _)| self.known_value(name)) else {
-            return self.call_word(entry);
-        };
-        let View::Text(name) = name.view() else { return self.call_word(entry) };
-        self.state.runs_delayed = true;
-        self.state.cost += crate::meter::text_cost(name.len()) as u32;
-        self.call_named(name)
+        if is_followed { self.follow_up(callees) } else { Ok(()) }
     }
 }

@@ -78,7 +78,10 @@ impl Refiner<'_> {
                 }
                 this.blocked |= fixed && matches!(op.kind, Kind::Guard(..) | Kind::Field { .. });
                 if always && let Kind::Guard(relation, negated) = op.kind {
-                    self.note_bound(&mut this, Test { relation, operands: [op.inputs[0], op.inputs[1]], negated });
+                    self.note_bound(
+                        &mut this,
+                        Test { relation, operands: [op.inputs[0], op.inputs[1]], negated },
+                    );
                 } else if always {
                     self.check_range_ahead(&mut this, block, index);
                 }
@@ -110,7 +113,14 @@ impl Refiner<'_> {
         }
     }
 
-    pub(super) fn put_ahead(&mut self, this: &Loop, kind: Kind, inputs: Vec<Reg>, outputs: Vec<Reg>, checked: bool) {
+    pub(super) fn put_ahead(
+        &mut self,
+        this: &Loop,
+        kind: Kind,
+        inputs: Vec<Reg>,
+        outputs: Vec<Reg>,
+        checked: bool,
+    ) {
         // What showed an item to be there may have stayed behind.
         let checked = checked || matches!(kind, Kind::Item { .. });
         let exits = Vec::from_iter(checked.then_some(this.approach.exit));

@@ -95,7 +95,7 @@ impl Refiner<'_> {
     fn source(&self, kind: Kind, address: Reg) -> Option<Area> {
         let region = match kind {
             Kind::Load(_, region, _) => region,
-            Kind::Read(_) => Region::Items,
+            Kind::Read(_) | Kind::Runtime(Runtime::Member) => Region::Items,
             Kind::Item { .. } | Kind::Field { .. } | Kind::Runtime(Runtime::Find) => Region::Shape,
             Kind::Runtime(Runtime::Vars) => return Some((VARS, Region::Shape)),
             _ => return None,
@@ -106,7 +106,9 @@ impl Refiner<'_> {
     fn changes(&self, op: &Op) -> impl Iterator<Item = Area> + use<> {
         let areas = match op.kind {
             Kind::Store(_, region, _) => [Some((self.root(op.inputs[0]), region)), None],
-            Kind::Word { .. } | Kind::Call { .. } => [Some((VARS, Region::Shape)), Some((VARS, Region::Items))],
+            Kind::Word { .. } | Kind::Call { .. } => {
+                [Some((VARS, Region::Shape)), Some((VARS, Region::Items))]
+            }
             _ => [None; 2],
         };
         areas.into_iter().flatten()
@@ -115,17 +117,20 @@ impl Refiner<'_> {
     /// The blocks from a loop's header to its jump back, with those that leave it on the way.
     fn body(&self, header: BlockId) -> Option<&[BlockId]> {
         let rest = &self.function.order[self.rank[header]..];
-        let last = rest.iter().rposition(|&block| self.function.blocks[block].end.successors() == [header])?;
+        let last =
+            rest.iter().rposition(|&block| self.function.blocks[block].end.successors() == [header])?;
         Some(&rest[..=last])
     }
 
     fn changes_in(&self, body: &[BlockId]) -> Vec<Area> {
-        body.iter().flat_map(|&block| &self.function.blocks[block].ops).flat_map(|op| self.changes(op)).collect()
+        body.iter()
+            .flat_map(|&block| &self.function.blocks[block].ops)
+            .flat_map(|op| self.changes(op))
+            .collect()
     }
 }
 
 /// Whether an operation gives the same again for as long as its source stays. Counts change unseen.
 fn is_repeatable(kind: Kind) -> bool {
-    kind.is_pure()
-        && !matches!(kind, Kind::CheckFuel | Kind::CheckDepth | Kind::Load(_, Region::Count, _))
+    kind.is_pure() && !matches!(kind, Kind::CheckFuel | Kind::CheckDepth | Kind::Load(_, Region::Count, _))
 }

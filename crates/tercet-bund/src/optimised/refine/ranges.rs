@@ -2,7 +2,9 @@
 
 use super::Refiner;
 use super::hoist::Loop;
-use crate::optimised::ir::{Arithmetic, BlockId, End, IntegerOp, Kind, Reg, Region, Register, Relation, Test, Width};
+use crate::optimised::ir::{
+    Arithmetic, BlockId, End, IntegerOp, Kind, Reg, Region, Register, Relation, Test, Width,
+};
 use crate::value::layout;
 
 /// Two numbers below this have a sum that fits.
@@ -41,7 +43,8 @@ impl Refiner<'_> {
     /// Notes a test that holds for the rest of the turn.
     pub(super) fn note_bound(&self, this: &mut Loop, test: Test) {
         if this.counter.is_none() && this.approach.runs_through && test.relation == Relation::Less {
-            let [register, bound] = if test.negated { [test.operands[1], test.operands[0]] } else { test.operands };
+            let [register, bound] =
+                if test.negated { [test.operands[1], test.operands[0]] } else { test.operands };
             this.counter = self.counter(this, register, bound, test.negated);
         }
     }
@@ -53,7 +56,8 @@ impl Refiner<'_> {
             End::Jump(target, arguments) if *target == header => Some(arguments[place]),
             _ => None,
         };
-        let (first, next) = (passed(*blocks[this.approach.block].end.successors().first()?)?, passed(*this.body.last()?)?);
+        let (first, next) =
+            (passed(*blocks[this.approach.block].end.successors().first()?)?, passed(*this.body.last()?)?);
         let sum = this.body.iter().flat_map(|&block| &blocks[block].ops).find(|op| op.outputs == [next])?;
         let step = offset(arithmetic(sum.kind).filter(|&op| op == Arithmetic::Add)?, &sum.inputs, register)?;
         let steady = !inclusive && self.constant(step) == Some(1);
@@ -67,7 +71,8 @@ impl Refiner<'_> {
         let Some(mut counter) = this.counter.take() else { return };
         let op = &self.function.blocks[block].ops[index];
         if let Some(sum) = arithmetic(op.kind)
-            && let Some(other) = offset(sum, &op.inputs, counter.register).filter(|&other| this.is_fixed(other))
+            && let Some(other) =
+                offset(sum, &op.inputs, counter.register).filter(|&other| this.is_fixed(other))
         {
             counter.offsets.push((op.outputs[0], sum, other));
             if op.outputs == [counter.next] && counter.steady {
@@ -79,7 +84,8 @@ impl Refiner<'_> {
             && this.is_fixed(list)
             && !this.changed.contains(&(self.root(list), Region::Shape))
         {
-            let shift = counter.offsets.iter().find(|sum| sum.0 == position).map(|&(_, op, other)| (op, other));
+            let shift =
+                counter.offsets.iter().find(|sum| sum.0 == position).map(|&(_, op, other)| (op, other));
             if shift.is_some() || position == counter.register {
                 self.function.blocks[block].ops[index].exits.clear();
                 self.check_ends(this, &mut counter, list, shift);
@@ -89,8 +95,15 @@ impl Refiner<'_> {
         this.counter = Some(counter);
     }
 
-    fn check_ends(&mut self, this: &Loop, counter: &mut Counter, list: Reg, shift: Option<(Arithmetic, Reg)>) {
-        let [zero, one, half] = [0, 1, HALF].map(|number| self.new_register(Register::Constant(number as u64)));
+    fn check_ends(
+        &mut self,
+        this: &Loop,
+        counter: &mut Counter,
+        list: Reg,
+        shift: Option<(Arithmetic, Reg)>,
+    ) {
+        let [zero, one, half] =
+            [0, 1, HALF].map(|number| self.new_register(Register::Constant(number as u64)));
         if !std::mem::replace(&mut counter.steady, true) {
             self.require_at_most(this, zero, counter.step);
             self.require_less(this, counter.step, half);
@@ -103,7 +116,8 @@ impl Refiner<'_> {
         if let Some((op, other)) = shift {
             ends = ends.map(|end| self.compute_ahead(this, Kind::Checked(op), vec![end, other]));
         }
-        let length = self.compute_ahead(this, Kind::Load(Width::Word, Region::Shape, layout::LEN), vec![list]);
+        let length =
+            self.compute_ahead(this, Kind::Load(Width::Word, Region::Shape, layout::LEN), vec![list]);
         self.require_less(this, zero, ends[0]);
         self.require_at_most(this, ends[1], length);
     }

@@ -96,7 +96,8 @@ impl Refiner<'_> {
     /// Learns from an operation, and simplifies it if it must stay.
     fn is_needed(&mut self, op: &mut Op, known: &mut Known, twins: &mut Twins) -> bool {
         twins.rename(&mut op.inputs);
-        let inputs = [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |input| twins.equal[input.0 as usize]));
+        let inputs =
+            [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |input| twins.equal[input.0 as usize]));
         let (output, [address, operand, _]) = (op.outputs.first().copied().unwrap_or(NONE), inputs);
         let question = match op.kind {
             Kind::Store(width, region, offset) => {
@@ -130,11 +131,15 @@ impl Refiner<'_> {
                 bits
             }
             Kind::Guard(Relation::Equal, false) if address == operand => return false,
-            Kind::Field { position, .. } => Question { kind: Kind::Field { position, known_to_exist: true }, inputs },
+            Kind::Field { position, .. } => {
+                Question { kind: Kind::Field { position, known_to_exist: true }, inputs }
+            }
             kind if is_repeatable(kind) => Question { kind, inputs },
             _ => {
                 for area in self.changes(op) {
-                    known.0.retain(|(question, _)| self.source(question.kind, question.inputs[0]) != Some(area));
+                    known
+                        .0
+                        .retain(|(question, _)| self.source(question.kind, question.inputs[0]) != Some(area));
                 }
                 return true;
             }
