@@ -384,6 +384,7 @@ impl<'a> Encoder<'a> {
                 },
                 0,
             ),
+            Kind::Reciprocal => return,
             Kind::Checked(Add) => (Opcode::CheckedAdd, 0),
             Kind::Checked(Subtract) => (Opcode::CheckedSubtract, 0),
             Kind::Checked(Multiply) => (Opcode::CheckedMultiply, 0),

@@ -104,6 +104,8 @@ pub enum Kind {
     Integer(IntegerOp),
     /// `a ∘ b`. Exits on overflow, and on a divisor of 0 or −1.
     Checked(Arithmetic),
+    /// Whatever helps a tier to divide by `a` again and again. Such a division takes it as `c`.
+    Reciprocal,
     /// `a ∘ b`, but for the remainder.
     Float(Arithmetic),
     Unary(UnaryOp),
@@ -214,13 +216,17 @@ impl Kind {
                 | Self::Word { .. }
                 | Self::Call { .. }
                 | Self::Spend(_)
-        ) && !matches!(self, Self::Runtime(function) if !matches!(function, Runtime::Find | Runtime::Member | Runtime::Vars))
+        ) && !matches!(self, Self::Runtime(function) if !function.only_reads())
     }
 
-    /// Whether it divides by its second input, unchecked.
-    pub fn may_trap(self) -> bool {
-        use Arithmetic::{Divide, Remainder};
-        matches!(self, Self::Integer(IntegerOp::Arithmetic(Divide | Remainder) | IntegerOp::Unsigned(_)))
+    /// Which part of a division of Integers it gives, if any.
+    pub fn divides(self) -> Option<Arithmetic> {
+        match self {
+            Self::Integer(IntegerOp::Arithmetic(op) | IntegerOp::Unsigned(op)) | Self::Checked(op) => {
+                matches!(op, Arithmetic::Divide | Arithmetic::Remainder).then_some(op)
+            }
+            _ => None,
+        }
     }
 }
 

@@ -161,6 +161,10 @@ impl State {
             Inline::Set | Inline::Lift | Inline::LiftOr => (true, true),
             Inline::Get | Inline::GetOr | Inline::HasKey => (false, true),
             Inline::GetVar | Inline::SetVar => (false, true),
+            Inline::Mark => {
+                return self
+                    .learn(&site.slow, site.slow.get() || self.world.name().as_ref().tag() != Tag::Short);
+            }
             Inline::Unfold => return self.observe_position(site, container.get::<List>().map(List::len)),
             Inline::Execute => return self.observe_member(site, container),
             _ => return,

@@ -9,7 +9,7 @@ use super::exit::Exit;
 use crate::meter::{self, beyond_the_cap};
 use crate::signal::{Cause, Result, Signal};
 use crate::term::At;
-use crate::value::{Key, Lambda, List, Map, Role, Tag, Tags, Text, Value};
+use crate::value::{Key, Lambda, List, Map, Role, Tag, Text, Value};
 use crate::vm::{Delayed, Run};
 use crate::words::{Action, Entry, Slots, near_member};
 
@@ -59,17 +59,25 @@ pub enum Runtime {
     Member,
     /// The Map of the current stack's vars; 0 if there is none, or if it is shared.
     Vars,
+    /// The address of the current stack's name.
+    StackName,
+    /// The number of open contexts.
+    Contexts,
     /// The identity of the code that a [`FOLLOWED`] word wants to have run; 0 for none.
     Wanted,
     /// That Lambda, which is then no longer the business of plain form.
     TakeWanted,
-    /// Frees the value `a b`, whose count is 1.
+    /// Gives up a count of the value `a b`, which is likely to be its last.
     Free,
 }
 
 pub type RuntimeFn = unsafe extern "C" fn(&mut Context, u64, u64, u64) -> u64;
 
 impl Runtime {
+    pub(super) fn only_reads(self) -> bool {
+        matches!(self, Self::Find | Self::Member | Self::Vars | Self::StackName | Self::Contexts)
+    }
+
     #[inline]
     pub fn function(self) -> RuntimeFn {
         match self {
@@ -83,6 +91,8 @@ impl Runtime {
             Self::Find => find,
             Self::Member => member,
             Self::Vars => vars,
+            Self::StackName => stack_name,
+            Self::Contexts => contexts,
             Self::Wanted => wanted,
             Self::TakeWanted => take_wanted,
             Self::Free => free,
@@ -212,7 +222,10 @@ fn hand_over(value: Option<impl Into<Value>>) -> u64 {
 }
 
 fn list_tag(head: u64) -> Tag {
-    Tags(1 << head).single().unwrap_or(Tag::Values)
+    [Tag::Integers, Tag::Floats, Tag::Bools]
+        .into_iter()
+        .find(|&tag| tag as u64 == head)
+        .unwrap_or(Tag::Values)
 }
 
 unsafe extern "C" fn push(context: &mut Context, head: u64, bits: u64, bench: u64) -> u64 {
@@ -269,6 +282,14 @@ unsafe extern "C" fn member(_: &mut Context, object: u64, head: u64, bits: u64) 
     near_member(&object, &key).map_or(0, |member| std::ptr::from_ref(member).expose_provenance() as u64)
 }
 
+unsafe extern "C" fn stack_name(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
+    std::ptr::from_ref::<Value>(context.run().world.name().as_ref()).expose_provenance() as u64
+}
+
+unsafe extern "C" fn contexts(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
+    context.run().world.open_contexts() as u64
+}
+
 unsafe extern "C" fn wanted(context: &mut Context, _: u64, _: u64, _: u64) -> u64 {
     context.wanted().map_or(0, |lambda| Arc::as_ptr(lambda.code()).addr() as u64)
 }
@@ -285,7 +306,7 @@ unsafe extern "C" fn vars(context: &mut Context, _: u64, _: u64, _: u64) -> u64 
 }
 
 unsafe extern "C" fn free(_: &mut Context, head: u64, bits: u64, _: u64) -> u64 {
-    // SAFETY: the caller gives up the last count.
+    // SAFETY: the caller gives up a count.
     drop(unsafe { Value::from_words(head, bits) });
     0
 }

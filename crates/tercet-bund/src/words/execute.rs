@@ -75,7 +75,7 @@ words! {
     }
 
     /// What `try` returns to after a fault.
-    [] "-- stack contexts" .closed();
+    [] "-- stack contexts" .closed().inline(Inline::Mark);
     fn mark(&mut vm) -> Result<(Text, i64)> {
         vm.world.name().as_key().pay()?;
         Ok((vm.world.name().clone(), vm.world.open_contexts() as i64))

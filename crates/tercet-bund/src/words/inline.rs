@@ -48,6 +48,7 @@ pub enum Inline {
     Restore,
     GetVar,
     SetVar,
+    Mark,
     Execute,
     Done,
 }

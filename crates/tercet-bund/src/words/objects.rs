@@ -31,6 +31,7 @@ pub fn table<'a>(vm: &'a mut Run<'_>) -> Result<&'a mut Map> {
 }
 
 /// Nothing for a List of bare numbers. Callers stop at the first misfit, so storage makes no difference.
+#[inline]
 fn parents(map: &Map) -> &[Value] {
     match map.slot(PARENTS).and_then(Value::get).map(List::items) {
         Some(Items::Values(parents)) => parents,
@@ -103,15 +104,14 @@ fn search<'a>(object: &'a Map, key: &Key, path: &mut Path<'a>) -> Result<Option<
 #[inline]
 pub fn near_member<'a>(object: &'a Map, key: &Key) -> Option<&'a Value> {
     fn inherited<'a>(object: &'a Map, key: &Key, visits: &mut usize) -> Option<&'a Value> {
-        parents(object)
-            .iter()
-            .map_while(Value::get::<Map>)
-            .map_while(|parent| {
-                *visits = visits.checked_sub(1)?;
-                Some(parent.get(key).or_else(|| inherited(parent, key, visits)))
-            })
-            .flatten()
-            .next()
+        for parent in parents(object) {
+            *visits = visits.checked_sub(1)?;
+            let Some(parent) = parent.get::<Map>() else { break };
+            if let Some(found) = parent.get(key).or_else(|| inherited(parent, key, visits)) {
+                return Some(found);
+            }
+        }
+        None
     }
     is_object(object).then(|| object.get(key).or_else(|| inherited(object, key, &mut { NEAR_ANCESTORS })))?
 }

@@ -11,6 +11,16 @@ use tercet_bund::native::{self, Context, EXITED, End, ExitId, Reg, Region, Regis
 
 use super::{Module, WORD, call_rust, type_of};
 
+/// The most operations at the head of a loop that are repeated at its end.
+const MOST_REPEATED: usize = 4;
+
+#[derive(Clone, Copy)]
+enum Place {
+    Value(Value),
+    /// It is written in both copies of the head of a loop.
+    Variable(Variable),
+}
+
 pub struct Lowering<'a> {
     pub module: &'a mut Module,
     pub builder: FunctionBuilder<'a>,
@@ -18,7 +28,7 @@ pub struct Lowering<'a> {
     pub function: &'a native::Function,
     pub context: Value,
     pub fuel: Variable,
-    values: Vec<Option<Value>>,
+    values: Vec<Option<Place>>,
     exits: BTreeMap<ExitId, Block>,
 }
 
@@ -52,20 +62,46 @@ pub fn lower<'a>(
         };
         this.set(parameter, value);
     }
-    let mut blocks = vec![entry; function.blocks.len()];
+    let (mut blocks, mut seen) = (vec![entry; function.blocks.len()], vec![false; function.blocks.len()]);
+    let mut repeated = seen.clone();
+    for &id in &function.order {
+        seen[id] = true;
+        if let End::Jump(head, _) = function.blocks[id].end {
+            let native::Block { ops, end, .. } = &function.blocks[head];
+            repeated[head] = seen[head] && ops.len() <= MOST_REPEATED && matches!(end, End::Branch(..));
+        }
+    }
     for &id in &function.order[1..] {
-        blocks[id] = if function.blocks[id].cold { this.cold_block() } else { this.builder.create_block() };
-        for &parameter in &function.blocks[id].parameters {
+        let block = &function.blocks[id];
+        blocks[id] = if block.cold { this.cold_block() } else { this.builder.create_block() };
+        if repeated[id] {
+            for &register in block.parameters.iter().chain(block.ops.iter().flat_map(|op| &op.outputs)) {
+                let variable = this.builder.declare_var(this.type_of(register));
+                this.values[register.0 as usize] = Some(Place::Variable(variable));
+            }
+            continue;
+        }
+        for &parameter in &block.parameters {
             let value = this.builder.append_block_param(blocks[id], this.type_of(parameter));
             this.set(parameter, value);
         }
     }
-    for &id in &function.order {
+    for &id in function.order.iter().filter(|&&id| !repeated[id]) {
         if id != 0 {
             this.builder.switch_to_block(blocks[id]);
         }
-        function.blocks[id].ops.iter().try_for_each(|op| this.op(op))?;
-        this.end(&function.blocks[id].end, &blocks);
+        let mut block = &function.blocks[id];
+        block.ops.iter().try_for_each(|op| this.op(op))?;
+        // A loop that tests at its end takes one jump in each turn, not two.
+        if let &End::Jump(head, ref arguments) = &block.end
+            && repeated[head]
+        {
+            block = &function.blocks[head];
+            let values = this.arguments(arguments, &block.parameters);
+            block.parameters.iter().zip(values).for_each(|(&parameter, value)| this.set(parameter, value));
+            block.ops.iter().try_for_each(|op| this.op(op))?;
+        }
+        this.end(&block.end, &blocks);
     }
     this.emit_exits();
     this.builder.seal_all_blocks();
@@ -87,7 +123,15 @@ impl Lowering<'_> {
     }
 
     pub fn set(&mut self, register: Reg, value: Value) {
-        self.values[register.0 as usize] = Some(value);
+        match &mut self.values[register.0 as usize] {
+            Some(Place::Variable(variable)) => self.builder.def_var(*variable, value),
+            place => *place = Some(Place::Value(value)),
+        }
+    }
+
+    fn arguments(&mut self, arguments: &[Reg], parameters: &[Reg]) -> Vec<Value> {
+        let pass = |(&argument, &parameter)| self.get(argument, self.type_of(parameter));
+        arguments.iter().zip(parameters).map(pass).collect()
     }
 
     /// A register as the type that is wanted, which a value's bits may have either of.
@@ -96,8 +140,12 @@ impl Lowering<'_> {
             Some(word) if wanted == types::F64 => self.builder.ins().f64const(f64::from_bits(word)),
             Some(word) => self.builder.ins().iconst(WORD, word.cast_signed()),
             None => {
-                let value =
-                    self.values[register.0 as usize].expect("a register is written before it is read");
+                let value = match self.values[register.0 as usize]
+                    .expect("a register is written before it is read")
+                {
+                    Place::Value(value) => value,
+                    Place::Variable(variable) => self.builder.use_var(variable),
+                };
                 let fits = self.builder.func.dfg.value_type(value) == wanted;
                 if fits { value } else { self.builder.ins().bitcast(wanted, MemFlagsData::new(), value) }
             }
@@ -179,10 +227,8 @@ impl Lowering<'_> {
     fn end(&mut self, end: &End, blocks: &[Block]) {
         match end {
             End::Jump(target, arguments) => {
-                let parameters = &self.function.blocks[*target].parameters;
-                let pass =
-                    |(&argument, &parameter)| BlockArg::Value(self.get(argument, self.type_of(parameter)));
-                let arguments: Vec<_> = arguments.iter().zip(parameters).map(pass).collect();
+                let arguments = self.arguments(arguments, &self.function.blocks[*target].parameters);
+                let arguments: Vec<_> = arguments.into_iter().map(BlockArg::Value).collect();
                 self.builder.ins().jump(blocks[*target], &arguments);
             }
             &End::Branch(Test { relation, operands, negated }, [then, otherwise]) => {

@@ -14,6 +14,8 @@ impl Lowering<'_> {
     pub fn op(&mut self, op: &Op) -> Option<()> {
         let Op { kind, inputs, outputs, exits } = op;
         let results = match *kind {
+            _ if kind.divides().is_some() && inputs.len() == 3 => vec![self.divide_often(op)?],
+            Kind::Reciprocal => vec![self.reciprocal(inputs[0])],
             Kind::Integer(op) => vec![self.integer(op, inputs)],
             Kind::Checked(op) => vec![self.checked(op, inputs, exits[0])],
             Kind::Float(op) => vec![self.float(op, inputs)],
@@ -78,13 +80,16 @@ impl Lowering<'_> {
             Kind::Runtime(function) => {
                 let arguments =
                     [self.context, self.word(inputs[0]), self.word(inputs[1]), self.word(inputs[2])];
-                vec![call_rust(
-                    &mut self.builder,
-                    self.module.host_convention(),
-                    function.function() as _,
-                    &arguments,
-                    1,
-                )?]
+                // Fuel that stayed in a register across the call would be spilled in the loops around it too.
+                let fuel = self.builder.use_var(self.fuel);
+                self.builder.ins().store(MemFlagsData::trusted(), fuel, self.context, Context::SPILL);
+                let convention = self.module.host_convention();
+                let result =
+                    call_rust(&mut self.builder, convention, function.function() as _, &arguments, 1)?;
+                let fuel =
+                    self.builder.ins().load(WORD, MemFlagsData::trusted(), self.context, Context::SPILL);
+                self.builder.def_var(self.fuel, fuel);
+                vec![result]
             }
             Kind::Word { cost } => {
                 self.store_context(&inputs[1..], Context::SLOTS);
@@ -192,6 +197,42 @@ impl Lowering<'_> {
         };
         self.exit_if(overflowed, true, exit);
         result
+    }
+
+    fn reciprocal(&mut self, divisor: Reg) -> Value {
+        let (divisor, ones) = (self.word(divisor), self.builder.ins().iconst(WORD, -1));
+        let one = self.builder.ins().iconst(WORD, 1);
+        let nonzero = self.builder.ins().umax(divisor, one);
+        let quotient = self.builder.ins().udiv(ones, nonzero);
+        self.builder.ins().iadd(quotient, one)
+    }
+
+    /// Divides by multiplying, which is exact below 2³² (Lemire, Kaser and Kurz, 2019).
+    fn divide_often(&mut self, op: &Op) -> Option<Value> {
+        let [number, divisor, reciprocal] = [0, 1, 2].map(|input| self.word(op.inputs[input]));
+        let (slow, done) = (self.cold_block(), self.builder.create_block());
+        let result = self.builder.append_block_param(done, WORD);
+        let above_one = self.builder.ins().iadd_imm_s(divisor, -2);
+        let fits = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, above_one, (1 << 32) - 2);
+        let [most, none] = [1 << 32, 0].map(|limit| self.builder.ins().iconst(WORD, limit));
+        let limit = self.builder.ins().select(fits, most, none);
+        let is_small = self.builder.ins().icmp(IntCC::UnsignedLessThan, number, limit);
+        self.leave_if(is_small, false, slow);
+        let fast = if op.kind.divides()? == Arithmetic::Divide {
+            self.builder.ins().umulhi(reciprocal, number)
+        } else {
+            let fraction = self.builder.ins().imul(reciprocal, number);
+            self.builder.ins().umulhi(fraction, divisor)
+        };
+        self.builder.ins().jump(done, &[fast.into()]);
+        self.builder.switch_to_block(slow);
+        let exact = match op.kind {
+            Kind::Integer(integer) => self.integer(integer, &op.inputs),
+            _ => self.checked(op.kind.divides()?, &op.inputs, op.exits[0]),
+        };
+        self.builder.ins().jump(done, &[exact.into()]);
+        self.builder.switch_to_block(done);
+        Some(result)
     }
 
     fn float(&mut self, op: Arithmetic, inputs: &[Reg]) -> Value {

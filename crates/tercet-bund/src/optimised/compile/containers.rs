@@ -96,6 +96,7 @@ impl Compiler<'_> {
             (Inline::GetVar | Inline::SetVar, &[name, ..]) if operands[0].seen == Tag::Short.into() => {
                 Some(self.var(name, &values[1..])?)
             }
+            (Inline::Mark, _) => Some(self.mark()?),
             (Inline::Append, &[list, item]) => self.append(list, item)?,
             (_, &[map, ..]) if map.fact.is(Tag::Map) => self.on_map(word, operands)?,
             (_, &[list, ..]) if let Some(tag) = storage(list) => self.change_list(word, tag, &values)?,
@@ -120,6 +121,20 @@ impl Compiler<'_> {
         };
         self.replace_cell(cell, value);
         Ok(Outcome { results: Vec::new(), stored: 0b10 })
+    }
+
+    /// The name of the current stack, if that is short, and the number of open contexts.
+    fn mark(&mut self) -> Step<Outcome> {
+        let [name, contexts] =
+            [Runtime::StackName, Runtime::Contexts].map(|function| self.runtime(function, &[]));
+        let name = self.load_value(name, 0, Hold::Free);
+        let is_short = Test::new(Relation::TagIn, name.head, self.constant(Tags::from(Tag::Short).0.into()));
+        self.expect(is_short)?;
+        let name = Val { fact: Fact::of(Tag::Short), ..name };
+        Ok(Outcome {
+            results: vec![name, self.value(None, contexts, Fact::integer((0, LONGEST)))],
+            stored: 0,
+        })
     }
 
     fn replace_cell(&mut self, cell: Cell, value: Val) {

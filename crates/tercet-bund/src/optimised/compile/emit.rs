@@ -348,7 +348,13 @@ impl Compiler<'_> {
         if value.hold == Hold::Draft && self.state.holders(value.id) == 0 {
             self.scrap(value.id);
         } else if self.was_last(value) {
-            self.count(Kind::Release, value);
+            let words = self.words(value);
+            // A release treats freeing as rare.
+            if value.fact.unique {
+                self.runtime(Runtime::Free, &words);
+            } else {
+                self.count(Kind::Release, value)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use super::state::{ANY_INTEGER, Fact, Range, Val};
 use super::words::Operand;
 use super::{Compiler, Step};
+use crate::optimised::exit::Reason;
 use crate::optimised::ir::{IntegerOp, Kind, Reg, Register, Relation, Test, UnaryOp};
 use crate::value::{Tag, Tags};
 use crate::words::{Arithmetic, Comparison, Inline};
@@ -125,10 +126,10 @@ impl Compiler<'_> {
         Ok(self.compute(Kind::Select, &[is_float, number.bits, converted], Register::Float))
     }
 
-    fn guard_range(&mut self, value: Val, (least, most): Range) -> Step {
+    pub(super) fn guard_range(&mut self, value: Val, (least, most): Range, reason: &Reason) -> Step {
         let [least, most] = [least, most].map(|bound| self.constant(bound.cast_unsigned()));
-        self.guard(Test::new(Relation::Less, value.bits, least).not())?;
-        self.guard(Test::new(Relation::Less, most, value.bits).not())
+        self.guard_for(Test::new(Relation::Less, value.bits, least).not(), reason.clone())?;
+        self.guard_for(Test::new(Relation::Less, most, value.bits).not(), reason.clone())
     }
 
     fn integer_arithmetic(&mut self, op: Arithmetic, left: Val, right: Val) -> Val {
@@ -186,7 +187,7 @@ impl Compiler<'_> {
             && [left, right].iter().all(|operand| operand.value.fact.tag().is_some())
         {
             for integer in [left.value, right.value].into_iter().filter(|value| value.fact.is(Tag::Integer)) {
-                self.guard_range(integer, (-EXACT, EXACT))?;
+                self.guard_range(integer, (-EXACT, EXACT), &Reason::Guard)?;
             }
             let (x, y) = (self.as_float(left)?, self.as_float(right)?);
             match comparison {
@@ -278,10 +279,10 @@ impl Compiler<'_> {
             Inline::BitOr => (IntegerOp::Or, within_bits),
             Inline::BitXor => (IntegerOp::Xor, within_bits),
             Inline::ShiftLeft => {
-                self.guard_range(y, (0, 63)).map(|()| (IntegerOp::ShiftLeft, ANY_INTEGER))?
+                self.guard_range(y, (0, 63), &Reason::Guard).map(|()| (IntegerOp::ShiftLeft, ANY_INTEGER))?
             }
             Inline::ShiftRight => {
-                self.guard_range(y, (0, 63))?;
+                self.guard_range(y, (0, 63), &Reason::Guard)?;
                 let most = if a >= 0 { b.cast_unsigned() } else { u64::MAX } >> c.clamp(0, 63);
                 (IntegerOp::ShiftRight, i64::try_from(most).map_or(ANY_INTEGER, |most| (0, most)))
             }

@@ -13,6 +13,9 @@ pub type Range = (i64, i64);
 
 pub const ANY_INTEGER: Range = (i64::MIN, i64::MAX);
 
+/// What the bounds of a counting loop are expected to lie within. Sums of such numbers can still be multiplied.
+pub const MODEST: Range = (-(1 << 30), 1 << 30);
+
 /// What is known of a value.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Fact {
@@ -61,7 +64,8 @@ impl Fact {
 
     /// The same, with only so much detail as is likely to hold next time too.
     pub fn loosened(self) -> Self {
-        let range = ([1, 0].into_iter().find(|&least| self.range.0 >= least).unwrap_or(i64::MIN), i64::MAX);
+        let range =
+            ([1, 0, MODEST.0].into_iter().find(|&least| self.range.0 >= least).unwrap_or(i64::MIN), i64::MAX);
         Self {
             range,
             tags: if self.tags.meets(Tags::TEXTS) { self.tags.or(Tags::TEXTS) } else { self.tags },

@@ -1,10 +1,13 @@
 //! Built-in words: a fast path where one fits the types, and otherwise a call.
 
+use std::rc::Rc;
+
 use super::calls::Taken;
-use super::state::{Fact, Hold, Val};
+use super::state::{Fact, Hold, MODEST, Val};
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::Kind;
+use crate::optimised::profile::Caution;
 use crate::optimised::runtime::FOLLOWED;
 use crate::plain::NO_BLOCKS;
 use crate::value::{Tag, Tags, Value};
@@ -55,7 +58,17 @@ impl Compiler<'_> {
         let count = entry.word.takes.len() - if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
         self.operands(entry, count)?;
         for ((bench, depth), accepts) in places(entry, count).zip(entry.word.takes) {
-            self.require(self.state.peek(bench, depth), accepts.tags)?;
+            let operand = self.require(self.state.peek(bench, depth), accepts.tags)?;
+            if accepts.tags == Tag::Integer.into()
+                && self.site(0).is_some_and(|site| site.caution.get() == Caution::None)
+            {
+                let (known, pc) = self.here();
+                self.guard_range(
+                    operand,
+                    MODEST,
+                    &Reason::Hoisted(Rc::downgrade(&known.profile), pc, Caution::All),
+                )?;
+            }
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ impl Refiner<'_> {
         // Inner loops come first, so that what leaves one can leave the next too.
         for &approach in self.notes.approaches.iter().rev() {
             let before = self.function.blocks[approach.block].ops.len();
-            if let Some(body) = self.body(approach.header).map(<[_]>::to_vec) {
+            if let Some(body) = self.body(approach.header) {
                 self.hoist_from(approach, body, &dominators);
             }
             moved |= self.function.blocks[approach.block].ops.len() > before;
@@ -85,6 +85,7 @@ impl Refiner<'_> {
                 } else if always {
                     self.check_range_ahead(&mut this, block, index);
                 }
+                self.prepare_division(&this, block, index);
                 index += 1;
             }
             if let End::Branch(test, ways) = self.function.blocks[block].end {
@@ -96,12 +97,25 @@ impl Refiner<'_> {
         }
     }
 
+    fn prepare_division(&mut self, this: &Loop, block: BlockId, index: usize) {
+        let op = &self.function.blocks[block].ops[index];
+        if let (Some(_), &[_, divisor]) = (op.kind.divides(), &op.inputs[..])
+            && this.is_fixed(divisor)
+            && self.constant(divisor).is_none()
+        {
+            let reciprocal = self.compute_ahead(this, Kind::Reciprocal, vec![divisor]);
+            self.function.blocks[block].ops[index].inputs.push(reciprocal);
+        }
+    }
+
     fn can_move(&self, op: &Op, this: &Loop) -> bool {
         match self.source(op.kind, op.inputs.first().copied().unwrap_or(Reg(0))) {
             _ if !is_repeatable(op.kind) => false,
             Some(area) => !this.blocked && !this.changed.contains(&area),
             // Only the loop's own tests may have shown that a divisor is not 0.
-            None if op.kind.may_trap() => self.constant(op.inputs[1]).is_some(),
+            None if op.kind.divides().is_some() => {
+                !op.exits.is_empty() || self.constant(op.inputs[1]).is_some()
+            }
             None => true,
         }
     }

@@ -8,6 +8,7 @@ mod dead;
 mod hoist;
 mod ranges;
 mod reuse;
+mod steady;
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use super::exit::Exit;
 use super::ir::{Arithmetic, BlockId, End, ExitId, Function, IntegerOp, Kind, Op, Reg, Region};
 use super::runtime::Runtime;
 
-/// The root of every stack's vars, which words and calls can change too.
+/// The root of the current stack's vars and name, which words and calls can change too.
 const VARS: Reg = Reg(u32::MAX);
 
 /// What the passes must be told of a function.
@@ -51,6 +52,7 @@ pub fn refine(function: &mut Function, exits: &mut [Exit], notes: &Notes) {
     let mut rank = vec![0; function.blocks.len()];
     function.order.iter().enumerate().for_each(|(place, &block)| rank[block] = place);
     let mut refiner = Refiner { function, exits, notes, rank, roots: Vec::new() };
+    refiner.rename(&refiner.steady_parameters());
     refiner.reuse();
     if refiner.hoist() {
         refiner.reuse();
@@ -58,7 +60,19 @@ pub fn refine(function: &mut Function, exits: &mut [Exit], notes: &Notes) {
     dead::remove(function, exits);
 }
 
+fn rename(registers: &mut [Reg], replacing: &[Reg]) {
+    registers.iter_mut().for_each(|register| *register = replacing[register.0 as usize]);
+}
+
 impl End {
+    fn registers_mut(&mut self) -> &mut [Reg] {
+        match self {
+            Self::Jump(_, registers) | Self::Return(registers) => registers,
+            Self::Branch(test, _) => &mut test.operands,
+            Self::Exit(_) => &mut [],
+        }
+    }
+
     fn successors(&self) -> &[BlockId] {
         match self {
             Self::Jump(target, _) => std::slice::from_ref(target),
@@ -76,6 +90,17 @@ impl Refiner<'_> {
         self.roots.get(register.0 as usize).copied().unwrap_or(register)
     }
 
+    /// Has every reader take these registers in place of those at their indices.
+    fn rename(&mut self, replacing: &[Reg]) {
+        for block in &mut self.function.blocks {
+            block.ops.iter_mut().for_each(|op| rename(&mut op.inputs, replacing));
+            rename(block.end.registers_mut(), replacing);
+        }
+        self.exits[self.notes.exits.clone()]
+            .iter_mut()
+            .for_each(|exit| rename(&mut exit.registers, replacing));
+    }
+
     fn find_roots(&mut self) {
         self.roots = (0..self.function.registers.len() as u32).map(Reg).collect();
         for op in self.function.order.iter().flat_map(|&block| &self.function.blocks[block].ops) {
@@ -84,7 +109,7 @@ impl Refiner<'_> {
                     (op.outputs[0], self.root(op.inputs[0]))
                 }
                 Kind::Append { .. } => (op.outputs[1], op.outputs[0]),
-                Kind::Runtime(Runtime::Vars) => (op.outputs[0], VARS),
+                Kind::Runtime(Runtime::Vars | Runtime::StackName) => (op.outputs[0], VARS),
                 _ => continue,
             };
             self.roots[address.0 as usize] = root;
@@ -97,7 +122,9 @@ impl Refiner<'_> {
             Kind::Load(_, region, _) => region,
             Kind::Read(_) | Kind::Runtime(Runtime::Member) => Region::Items,
             Kind::Item { .. } | Kind::Field { .. } | Kind::Runtime(Runtime::Find) => Region::Shape,
-            Kind::Runtime(Runtime::Vars) => return Some((VARS, Region::Shape)),
+            Kind::Runtime(Runtime::Vars | Runtime::StackName | Runtime::Contexts) => {
+                return Some((VARS, Region::Shape));
+            }
             _ => return None,
         };
         Some((self.root(address), region))
@@ -114,12 +141,17 @@ impl Refiner<'_> {
         areas.into_iter().flatten()
     }
 
-    /// The blocks from a loop's header to its jump back, with those that leave it on the way.
-    fn body(&self, header: BlockId) -> Option<&[BlockId]> {
+    /// The blocks on the ways from a loop's header to its jump back, in order.
+    fn body(&self, header: BlockId) -> Option<Vec<BlockId>> {
+        let ways = |block: BlockId| self.function.blocks[block].end.successors();
         let rest = &self.function.order[self.rank[header]..];
-        let last =
-            rest.iter().rposition(|&block| self.function.blocks[block].end.successors() == [header])?;
-        Some(&rest[..=last])
+        let span = &rest[..=rest.iter().rposition(|&block| ways(block) == [header])?];
+        let mut inside = vec![false; self.function.blocks.len()];
+        for &block in span.iter().rev() {
+            // A jump back is this loop's or an inner one's.
+            inside[block] = ways(block).iter().any(|&way| inside[way] || self.rank[way] <= self.rank[block]);
+        }
+        Some(span.iter().copied().filter(|&block| inside[block]).collect())
     }
 
     fn changes_in(&self, body: &[BlockId]) -> Vec<Area> {

@@ -142,7 +142,7 @@ impl Refiner<'_> {
         }) as u32)
     }
 
-    fn compute_ahead(&mut self, this: &Loop, kind: Kind, inputs: Vec<Reg>) -> Reg {
+    pub(super) fn compute_ahead(&mut self, this: &Loop, kind: Kind, inputs: Vec<Reg>) -> Reg {
         let output = self.new_register(Register::Word);
         self.put_ahead(this, kind, inputs, vec![output], matches!(kind, Kind::Checked(_)));
         output

@@ -1,6 +1,6 @@
 //! Drops each operation whose outcome is known from an earlier one on every path.
 
-use super::{Refiner, is_repeatable};
+use super::{Refiner, is_repeatable, rename};
 use crate::optimised::ir::{End, Kind, Op, Reg, Region, Relation, Test, Width};
 use crate::value::layout;
 
@@ -50,12 +50,6 @@ struct Twins {
     equal: Vec<Reg>,
 }
 
-impl Twins {
-    fn rename(&self, registers: &mut [Reg]) {
-        registers.iter_mut().for_each(|register| *register = self.replacing[register.0 as usize]);
-    }
-}
-
 impl Refiner<'_> {
     pub(super) fn reuse(&mut self) {
         self.find_roots();
@@ -65,7 +59,7 @@ impl Refiner<'_> {
         for block in self.function.order.clone() {
             let mut known = arriving[block].take().unwrap_or_default();
             if let Some(body) = self.body(block) {
-                let changed = self.changes_in(body);
+                let changed = self.changes_in(&body);
                 known.0.retain(|(question, _)| {
                     self.source(question.kind, question.inputs[0]).is_none_or(|area| !changed.contains(&area))
                 });
@@ -74,11 +68,7 @@ impl Refiner<'_> {
             ops.retain_mut(|op| self.is_needed(op, &mut known, &mut twins));
             let block = &mut self.function.blocks[block];
             block.ops = ops;
-            match &mut block.end {
-                End::Jump(_, registers) | End::Return(registers) => twins.rename(registers),
-                End::Branch(test, _) => twins.rename(&mut test.operands),
-                End::Exit(_) => {}
-            }
+            rename(block.end.registers_mut(), &twins.replacing);
             for (way, &next) in block.end.successors().iter().enumerate() {
                 let mut known = known.clone();
                 if let End::Branch(test, _) = block.end {
@@ -90,12 +80,12 @@ impl Refiner<'_> {
                 }
             }
         }
-        self.exits[self.notes.exits.clone()].iter_mut().for_each(|exit| twins.rename(&mut exit.registers));
+        self.rename(&twins.replacing);
     }
 
     /// Learns from an operation, and simplifies it if it must stay.
     fn is_needed(&mut self, op: &mut Op, known: &mut Known, twins: &mut Twins) -> bool {
-        twins.rename(&mut op.inputs);
+        rename(&mut op.inputs, &twins.replacing);
         let inputs =
             [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |input| twins.equal[input.0 as usize]));
         let (output, [address, operand, _]) = (op.outputs.first().copied().unwrap_or(NONE), inputs);
