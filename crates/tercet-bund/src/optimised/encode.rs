@@ -251,7 +251,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn exit(&mut self, exit: ExitId) {
-        let inputs = self.slots(self.exits[exit].registers());
+        let inputs = self.slots(&self.exits[exit].registers);
         let detail = self.detail(Detail { inputs, index: exit, ..Detail::default() });
         self.emit(Opcode::Exit, [0; 3], detail, None);
     }

@@ -82,20 +82,10 @@ pub struct Exit {
     pub(super) owned: Vec<Pair>,
     /// Fuel for terms that have run and are not yet paid for.
     pub(super) owed: u32,
+    /// What its [`Source::Spilled`] count through.
     pub(super) registers: Vec<Reg>,
+    /// An exit that will do as well, since nothing has changed since.
     pub(super) earliest: ExitId,
-}
-
-impl Exit {
-    /// What must be in the context's spill area when [`Context::leave`](super::runtime::Context::leave) is called.
-    pub fn registers(&self) -> &[Reg] {
-        &self.registers
-    }
-
-    /// An exit that will do as well, since nothing has changed since. Sharing it saves code.
-    pub fn earliest(&self) -> ExitId {
-        self.earliest
-    }
 }
 
 /// An exit that was taken, with the contents of its registers, and its drafts once they are made.

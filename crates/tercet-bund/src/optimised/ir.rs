@@ -33,10 +33,10 @@ pub struct Unit {
     /// The most fuel that any path uses between two checks. With less than this left, the code exits.
     pub margin: i64,
     /// Whether it exits at a name that may have settled by the time it is compiled again.
-    pub(super) provisional: bool,
+    pub provisional: bool,
 }
 
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Function {
     pub registers: Vec<Register>,
     /// The first is the entry, and its parameters are the function's.
@@ -46,7 +46,7 @@ pub struct Function {
     pub results: Vec<Register>,
 }
 
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Block {
     pub parameters: Vec<Reg>,
     pub ops: Vec<Op>,
@@ -55,7 +55,7 @@ pub struct Block {
     pub cold: bool,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum End {
     Jump(BlockId, Vec<Reg>),
     /// To the first block if the test holds, else to the second. Neither has parameters.
@@ -88,7 +88,7 @@ pub enum Relation {
     TagIn,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Op {
     pub kind: Kind,
     pub inputs: Vec<Reg>,
@@ -236,7 +236,7 @@ impl End {
         match self {
             Self::Jump(..) => &[],
             Self::Branch(test, _) => &test.operands,
-            Self::Exit(exit) => exits[*exit].registers(),
+            Self::Exit(exit) => &exits[*exit].registers,
             Self::Return(results) => results,
         }
     }
@@ -245,6 +245,6 @@ impl End {
 impl Op {
     /// The registers that it reads, with those of its exits.
     pub fn reads<'a>(&'a self, exits: &'a [Exit]) -> impl Iterator<Item = Reg> + 'a {
-        self.inputs.iter().chain(self.exits.iter().flat_map(|&exit| exits[exit].registers())).copied()
+        self.inputs.iter().chain(self.exits.iter().flat_map(|&exit| &exits[exit].registers)).copied()
     }
 }

@@ -22,7 +22,6 @@ use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use compile::Compiled;
 use encode::Encoded;
@@ -54,6 +53,9 @@ const SETUP_OPS: usize = 40;
 /// The fuel after which code that was compiled before it had ever run makes way for better code.
 const BLIND_FUEL: u64 = 50_000;
 
+/// The fuel between two looks at whether native code is ready.
+const WAITING_FUEL: u64 = 100_000;
+
 /// When code moves up a tier. Results never depend on it.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
@@ -61,11 +63,13 @@ pub struct Tuning {
     pub register_after: Option<u32>,
     /// The fuel that register form uses, for each of its operations, before native code is made of it.
     pub native_after: u64,
+    /// Whether another thread makes it, while the machine goes on.
+    pub in_background: bool,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { register_after: Some(60), native_after: 15_000 }
+        Self { register_after: Some(60), native_after: 5_000, in_background: true }
     }
 }
 
@@ -105,6 +109,8 @@ pub struct Optimised {
     encoded: OnceCell<Encoded>,
     /// Absent if no native code will be made.
     shared: Option<Arc<Shared>>,
+    /// Whether this machine has ordered native code, and not yet counted it.
+    has_ordered: Cell<bool>,
     pc: Pc,
     blind: bool,
     /// [`Tiers::knowledge`] when it was compiled.
@@ -117,7 +123,7 @@ pub struct Optimised {
 impl Optimised {
     #[inline]
     fn native(&self) -> Option<&dyn native::Code> {
-        self.shared.as_ref()?.native.get()?.as_deref()
+        Some(&*self.shared.as_ref()?.native.get()?.as_ref()?.code)
     }
 }
 
@@ -160,7 +166,7 @@ impl Tiers {
         }
     }
 
-    /// The fuel that `code` may still use before native code is due. If that is none, the code is made.
+    /// The fuel that `code` may still use before native code is due. If that is none, the code is ordered.
     fn warm_up(&mut self, code: &Optimised) -> u64 {
         let Some((compiler, shared)) = self.compiler.as_ref().zip(code.shared.as_ref()) else {
             return u64::MAX;
@@ -170,16 +176,17 @@ impl Tiers {
         if left > 0 || meter::poll().is_err() {
             return left;
         }
-        let compile = || {
-            let started = Instant::now();
-            let native = compiler.compile(&code.compiled.unit)?;
-            self.usage.compiled_units += 1;
-            self.usage.compiled_bytes += native.bytes() as u64;
-            self.usage.compile_time += started.elapsed();
-            Some(native)
-        };
-        if shared.native.get_or_init(compile).is_none() {
-            self.compiler = None;
+        let ordered = shared.order(compiler, self.tuning.in_background && !self.always);
+        code.has_ordered.update(|earlier| earlier || ordered);
+        match shared.native.get() {
+            None => return WAITING_FUEL,
+            Some(None) => self.compiler = None,
+            Some(Some(native)) if code.has_ordered.take() => {
+                self.usage.compiled_units += 1;
+                self.usage.compiled_bytes += native.code.bytes() as u64;
+                self.usage.compile_time += native.compile_time;
+            }
+            Some(Some(_)) => {}
         }
         u64::MAX
     }
@@ -295,13 +302,14 @@ impl Run<'_> {
         self.tiers.ops += compiled.ops + SETUP_OPS;
         self.tiers.optimised.push(Rc::downgrade(profile));
         let units = self.tiers.compiler.as_ref().map(|_| &self.program.0.units);
-        let shared =
-            units.map(|units| units.find(&compiled.unit, compiled.ops + SETUP_OPS, self.tiers.most_ops));
-        let (encoded, runs, fuel, misses) = Default::default();
+        let shared = units
+            .map(|units| units.find((&compiled.unit).into(), compiled.ops + SETUP_OPS, self.tiers.most_ops));
+        let (encoded, has_ordered, runs, fuel, misses) = Default::default();
         let code = Optimised {
             compiled,
             encoded,
             shared,
+            has_ordered,
             pc,
             blind,
             knowledge: self.tiers.knowledge,
@@ -314,7 +322,11 @@ impl Run<'_> {
 
     /// Runs the code that [`Run::arrive`] gave, and goes back to plain form.
     pub fn run_optimised(&mut self, code: &Optimised, profile: &Profile) -> Result {
-        let warmup = if code.native().is_none() { self.tiers.warm_up(code) } else { u64::MAX };
+        let warmup = if code.native().is_none() || code.has_ordered.get() {
+            self.tiers.warm_up(code)
+        } else {
+            u64::MAX
+        };
         let native = code.native();
         let Compiled { unit, locals, .. } = &code.compiled;
         let Some(frame) = self.frames.last() else { return Ok(()) };

@@ -45,6 +45,18 @@ impl Value {
         self.count().is_some_and(|count| unsafe { *count } == 1)
     }
 
+    /// Takes the place of a vacant value. It goes word by word: a processor stalls on a wider copy of a value
+    /// that has just been made, which costs as much as a small word's work.
+    #[inline(always)]
+    pub fn fill(&mut self, value: Self) {
+        let [head, bits] = std::mem::ManuallyDrop::new(value).words();
+        // SAFETY: the fields are ours to write, and they take over the count of `value`.
+        unsafe {
+            (&raw mut self.head).write_volatile(head);
+            (&raw mut self.bits).write_volatile(bits);
+        }
+    }
+
     /// Frees a block whose last reference is gone.
     ///
     /// # Safety

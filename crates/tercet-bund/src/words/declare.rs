@@ -283,8 +283,7 @@ macro_rules! tuples {
 
             #[inline]
             fn store(self, _slots: &mut Slots) -> Result {
-                // The slots are vacant, so there is nothing to drop.
-                $(std::mem::forget(std::mem::replace(&mut _slots[$index], self.$index.into()));)*
+                $(_slots[$index].fill(self.$index.into());)*
                 Ok(())
             }
         }

@@ -182,7 +182,7 @@ impl Lowering<'_> {
     }
 
     pub fn exit(&mut self, exit: ExitId) -> Block {
-        let exit = self.unit.exits[exit].earliest();
+        let exit = self.unit.exits[exit].earliest;
         self.exits.get(&exit).copied().unwrap_or_else(|| {
             let block = self.cold_block();
             self.exits.insert(exit, block);
@@ -264,7 +264,7 @@ impl Lowering<'_> {
         let number = self.builder.append_block_param(shared, WORD);
         for (exit, block) in std::mem::take(&mut self.exits) {
             self.builder.switch_to_block(block);
-            self.store_context(self.unit.exits[exit].registers(), Context::SPILL);
+            self.store_context(&self.unit.exits[exit].registers, Context::SPILL);
             let number = self.builder.ins().iconst(WORD, exit as i64);
             self.builder.ins().jump(shared, &[number.into()]);
         }

@@ -37,8 +37,10 @@ fn start(program: &Program, tier: Tier, fuel: u64) -> Vm {
         Tier::Native => (Some(3), JitMode::Auto),
         Tier::Always => (Some(2), JitMode::Always),
     };
-    let (tuning, limits) =
-        (Tuning { register_after, native_after: 0 }, Limits { fuel: Some(fuel), ..Limits::default() });
+    let (tuning, limits) = (
+        Tuning { register_after, native_after: 0, in_background: false },
+        Limits { fuel: Some(fuel), ..Limits::default() },
+    );
     Vm::new(
         program,
         Options {
@@ -163,10 +165,12 @@ fn threads_share_a_program_in_native_code() {
     });
 }
 
-/// The usage of one more machine of a program, under the default tuning.
-fn usage_of_another(program: &Program, expected: &str) -> Usage {
+/// The usage of one more machine of a program, which waits for its native code unless that is made
+/// `in_background`.
+fn usage_of_another(program: &Program, expected: &str, in_background: bool) -> Usage {
+    let tuning = Tuning { in_background, ..Tuning::default() };
     let native = Some(Arc::new(tercet_jit::bund::Compiler) as _);
-    let mut vm = Vm::new(program, Options { native, ..Options::default() });
+    let mut vm = Vm::new(program, Options { native, tuning, ..Options::default() });
     assert_eq!(finish(&mut vm, &[1 << 20]).output, expected);
     vm.usage()
 }
@@ -177,17 +181,24 @@ fn native_code_is_compiled_once_for_all_machines_of_a_program() {
         "3 :> step  :next { step + } register  { next } :> f  [ 1 2 ] :> xs
          0 500000 { drop xs f map car + } times println",
     );
-    assert!(usage_of_another(&program, "2000000\n").compiled_units > 0);
-    let second = usage_of_another(&program, "2000000\n");
+    assert!(usage_of_another(&program, "2000000\n", false).compiled_units > 0);
+    let second = usage_of_another(&program, "2000000\n", false);
     assert!(second.compiled_units == 0 && second.native_fuel > second.fuel / 100 * 99, "{second:?}");
 }
 
 #[test]
 fn machines_that_each_run_briefly_make_their_program_hot_together() {
     let program = load("0 10000 { + } times println");
-    let usages: Vec<_> = (0..200).map(|_| usage_of_another(&program, "49995000\n")).collect();
+    let usages: Vec<_> = (0..200).map(|_| usage_of_another(&program, "49995000\n", false)).collect();
     assert_eq!(usages.iter().map(|usage| usage.compiled_units).sum::<u64>(), 1);
     assert!(usages[0].native_fuel == 0 && usages[199].native_fuel > 0);
+}
+
+#[test]
+fn machines_take_up_native_code_that_another_thread_has_made() {
+    let program = load("0 400000 { + } times println");
+    let mut usages = (0..5000).map(|_| usage_of_another(&program, "79999800000\n", true));
+    assert!(usages.any(|usage| usage.native_fuel > usage.fuel / 2));
 }
 
 #[test]

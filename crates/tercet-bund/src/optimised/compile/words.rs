@@ -6,12 +6,12 @@ use super::calls::Taken;
 use super::state::{Fact, Hold, MODEST, Val};
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
-use crate::optimised::ir::Kind;
+use crate::optimised::ir::{Kind, Relation, Test};
 use crate::optimised::profile::Caution;
 use crate::optimised::runtime::FOLLOWED;
 use crate::plain::NO_BLOCKS;
 use crate::value::{Tag, Tags, Value};
-use crate::words::{Action, Entry, Inline};
+use crate::words::{Action, Arithmetic, Entry, Inline};
 
 /// What a fast path has done: its results, and which operands it has stored, one bit each.
 pub struct Outcome {
@@ -100,6 +100,9 @@ impl Compiler<'_> {
     }
 
     fn inline(&mut self, entry: &'static Entry, inline: Inline, operands: &[Operand]) -> Step {
+        if let Some(mixed) = Self::mixed_number(inline, operands) {
+            return self.for_each_kind(entry, mixed);
+        }
         // What is put into a draft needs its block first.
         if matches!(inline, Inline::Set | Inline::Pair) {
             self.realise(operands[operands.len() - 1].value)?;
@@ -137,6 +140,33 @@ impl Compiler<'_> {
         if self.merge(detours).is_ok() {
             self.function.blocks[self.block].cold = true;
             paths.extend(self.call_word(entry).is_ok().then(|| self.suspend()));
+        }
+        self.merge(paths)
+    }
+
+    /// An operand that has been an Integer and a Float, where a fast path must know which it is.
+    fn mixed_number(inline: Inline, operands: &[Operand]) -> Option<Val> {
+        let needs_kinds = match inline {
+            Inline::Arithmetic(op) => {
+                op != Arithmetic::Remainder
+                    && !operands.iter().any(|operand| operand.value.fact.is(Tag::Float))
+            }
+            _ => matches!(inline, Inline::Compare(_) | Inline::Negate | Inline::Absolute | Inline::Floor),
+        };
+        let are_numbers = operands.iter().all(|operand| operand.seen.within(Tags::NUMBERS));
+        let mixed = operands.iter().find(|operand| operand.seen == Tags::NUMBERS)?;
+        (needs_kinds && are_numbers).then_some(mixed.value)
+    }
+
+    /// Compiles a word once for an Integer and once for a Float.
+    fn for_each_kind(&mut self, entry: &'static Entry, number: Val) -> Step {
+        let number = self.require(number, Tags::NUMBERS)?;
+        let is_integer = Test::new(Relation::Equal, number.head, self.constant(Tag::Integer as u64));
+        let (float, mut paths) = (self.fork(is_integer), Vec::new());
+        for (path, tag) in [(self.suspend(), Tag::Integer), (float, Tag::Float)] {
+            self.resume(path);
+            self.state.update(number.id, |number| number.fact = Fact::of(tag));
+            paths.extend(self.builtin(entry).is_ok().then(|| self.suspend()));
         }
         self.merge(paths)
     }

@@ -10,7 +10,7 @@ fn is_needed(op: &Op, live: &[bool]) -> bool {
 pub fn remove(function: &mut Function, exits: &[Exit]) {
     // Native code takes an earlier exit, whose own operation may be gone.
     let shared = |taken: &[ExitId]| -> Vec<Reg> {
-        taken.iter().flat_map(|&exit| exits[exits[exit].earliest].registers()).copied().collect()
+        taken.iter().flat_map(|&exit| &exits[exits[exit].earliest].registers).copied().collect()
     };
     let mut live = vec![false; function.registers.len()];
     let mut changed = true;
