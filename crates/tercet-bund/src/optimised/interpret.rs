@@ -23,6 +23,9 @@ const LINK_WORDS: usize = 2;
 
 const CHAIN: i64 = 2048;
 
+/// # Safety
+///
+/// The instruction must be one that has this handler, and the frame must be one of its function.
 pub type Handler = unsafe fn(*const Instruction, *mut u64, i64, &mut Shared<'_>);
 
 /// An instruction, its frame, and the fuel that is left.
@@ -73,6 +76,10 @@ impl Encoded {
 }
 
 /// Writes the link and the constants of a frame that takes the words from `start` on.
+///
+/// # Safety
+///
+/// There must be room for the link and all slots.
 #[inline(always)]
 unsafe fn open_frame(routine: &Routine, start: *mut u64, link: (*const Instruction, *mut u64)) -> *mut u64 {
     // SAFETY: the caller has checked that there is room.
@@ -85,6 +92,9 @@ unsafe fn open_frame(routine: &Routine, start: *mut u64, link: (*const Instructi
     }
 }
 
+/// # Safety
+///
+/// As for the [`Handler`] at the cursor.
 #[inline(always)]
 unsafe fn go_on((at, frame, fuel): Cursor, shared: &mut Shared<'_>) {
     if cfg!(debug_assertions) {
@@ -95,6 +105,7 @@ unsafe fn go_on((at, frame, fuel): Cursor, shared: &mut Shared<'_>) {
     }
 }
 
+/// A [`Handler`].
 pub unsafe fn single<const OPCODE: usize>(
     at: *const Instruction,
     frame: *mut u64,
@@ -105,6 +116,7 @@ pub unsafe fn single<const OPCODE: usize>(
     unsafe { step::<OPCODE>((at, frame, fuel), shared, |next, shared| go_on(next, shared)) }
 }
 
+/// A [`Handler`] of two instructions.
 unsafe fn pair<const FIRST: usize, const SECOND: usize>(
     at: *const Instruction,
     frame: *mut u64,

@@ -71,6 +71,9 @@ pub enum Runtime {
     Free,
 }
 
+/// # Safety
+///
+/// The words must be what its [`Runtime`] says. A value among them must be alive, and bring a count if it is kept.
 pub type RuntimeFn = unsafe extern "C" fn(&mut Context, u64, u64, u64) -> u64;
 
 impl Runtime {
@@ -209,6 +212,10 @@ impl Run<'_> {
 }
 
 /// A value that optimised code keeps alive, as the subtype that it has checked it to be.
+///
+/// # Safety
+///
+/// The words must be those of a live value with one of the tags of `T`.
 #[inline]
 unsafe fn lent<T: crate::value::Subtype>(head: u64, bits: u64) -> ManuallyDrop<T> {
     // SAFETY: the caller vouches for the words and the tag, and the value is never dropped.

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::flow::{Edge, MOST_PREFETCHED, OpenLoop};
+use super::flow::Edge;
+use super::loops::{MOST_PREFETCHED, OpenLoop};
 use super::state::{Fact, Frame, Hold, Val, Virtual};
 use super::{Compiler, Ended, Known, Step};
 use crate::optimised::exit::Reason;

@@ -1,72 +1,29 @@
-//! Branches, the places where paths meet, and loops.
+//! Branches, and the places where paths meet.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
-
-use foldhash::HashMap;
 
 use super::state::{Fact, Hold, Place, Val, Virtual};
 use super::{ARGUMENT_WEIGHT, Compiler, Ended, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{BlockId, End, Reg, Test};
-use crate::optimised::profile::{Caution, Profile};
-use crate::optimised::refine::Approach;
-use crate::plain::{Op, Pc};
-use crate::value::{Tag, Tags};
-
-/// The most values that a loop or a function takes from the real stack ahead of need.
-pub const MOST_PREFETCHED: usize = 8;
+use crate::plain::Pc;
+use crate::value::Tag;
 
 /// A path whose block is not ended yet.
 pub struct Edge {
-    block: BlockId,
-    state: Virtual,
+    pub block: BlockId,
+    pub state: Virtual,
 }
 
 /// How a place's value gets to where paths meet.
 #[derive(Clone, Copy, PartialEq)]
-enum Carry {
+pub enum Carry {
     /// It is the same on every path.
     Same,
     /// The same, but not borrowed on every path.
     Owned,
     /// In a block parameter.
     Varies(Fact),
-}
-
-#[derive(Clone)]
-pub struct LoopGuess {
-    /// The fewest and the most values of the stack and of the workbench to keep in registers.
-    depths: [(usize, usize); 2],
-    keeps_delayed: bool,
-    carried: HashMap<Place, Carry>,
-    /// The containers that it changes in place. They are tested once before it, not at each change.
-    changed: Vec<Place>,
-}
-
-/// A loop or a function that is being compiled.
-pub struct OpenLoop {
-    key: Vec<usize>,
-    end: Pc,
-    header: Edge,
-    plan: Vec<Carry>,
-    /// How far down the real stack and workbench have been reached.
-    lowest: [isize; 2],
-    /// Whether the next pass will enter it knowing more, so that what this one finds it to carry is void.
-    outdated: bool,
-}
-
-impl OpenLoop {
-    /// Watches how far a function reaches beneath its parameters.
-    pub fn for_function(state: &Virtual) -> Self {
-        let header = Edge { block: 0, state: state.clone() };
-        Self { key: Vec::new(), end: Pc::MAX, header, plan: Vec::new(), lowest: [0; 2], outdated: false }
-    }
-
-    /// How many values beneath those in registers it has needed.
-    pub fn deficit(&self, pile: usize) -> usize {
-        (self.header.state.piles[pile].base - self.lowest[pile]).unsigned_abs()
-    }
 }
 
 impl Compiler<'_> {
@@ -211,7 +168,12 @@ impl Compiler<'_> {
     }
 
     /// Gives up the locals that are dead, and moves what is not to be kept to the real stacks.
-    fn trim(&mut self, depths: [usize; 2], keeps_delayed: bool, is_live: impl Fn(&Place) -> bool) -> Step {
+    pub(super) fn trim(
+        &mut self,
+        depths: [usize; 2],
+        keeps_delayed: bool,
+        is_live: impl Fn(&Place) -> bool,
+    ) -> Step {
         for place in self.state.places().into_iter().filter(|place| !is_live(place)) {
             if let Place::Local(frame, slot) = place {
                 self.forget(frame, slot);
@@ -224,7 +186,7 @@ impl Compiler<'_> {
     }
 
     /// Ends the block with a jump that carries each value as planned, and leaves `owed` fuel unpaid.
-    fn jump(&mut self, target: BlockId, plan: &[Carry], owed: u32) -> Ended {
+    pub(super) fn jump(&mut self, target: BlockId, plan: &[Carry], owed: u32) -> Ended {
         for (place, _) in plan.iter().enumerate().filter(|&(_, &carry)| carry == Carry::Owned) {
             let value = self.state.values()[place];
             if !matches!(value.hold, Hold::Owned | Hold::Free) {
@@ -253,7 +215,7 @@ impl Compiler<'_> {
     }
 
     /// Goes on in the block that [`Compiler::jump`] went to.
-    fn land(&mut self, block: BlockId, plan: &[Carry]) {
+    pub(super) fn land(&mut self, block: BlockId, plan: &[Carry]) {
         let mut state = std::mem::take(&mut self.state);
         for (value, carry) in state.values_mut().zip(plan) {
             if let Carry::Varies(fact) = *carry {
@@ -270,170 +232,9 @@ impl Compiler<'_> {
         self.next_id += 1;
         self.state.epoch = self.next_id;
     }
-
-    /// Notes that the real stacks were used, and how far down.
-    pub(super) fn note_real_stacks(&mut self) {
-        for open in self.loops.iter_mut().filter(|open| open.header.state.epoch == self.state.epoch) {
-            open.lowest = [0, 1].map(|pile| open.lowest[pile].min(self.state.piles[pile].base));
-        }
-        if let Some(signature) = self.signature {
-            self.guesses.signatures[signature].touched_now = true;
-        }
-    }
-
-    pub(super) fn begin_loop(&mut self, end: Pc) -> Step {
-        self.abandon_shortcut()?;
-        let frames = self.state.frames.iter().flat_map(|frame| [frame.code, frame.pc as usize]);
-        let key: Vec<_> = self.signature.into_iter().chain(frames).collect();
-        let unknown = || LoopGuess {
-            depths: [(0, usize::MAX); 2],
-            keeps_delayed: true,
-            carried: HashMap::default(),
-            changed: Vec::new(),
-        };
-        let guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
-        let (known, start) = (self.here().0.clone(), self.here().1);
-        for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
-            self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
-        }
-        self.realise_all()?;
-        self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
-        for (place, value) in self.state.places().into_iter().zip(self.state.values()) {
-            let is_container = value.hold == Hold::Owned
-                && self.state.holders(value.id) == 1
-                && value.fact.tags.within(Tags::LISTS.or(Tag::Map.into()));
-            if is_container
-                && !value.fact.unique
-                && guess.changed.contains(&place)
-                && !known.profile.distrusts_prefetch.get()
-            {
-                let unique = self.has_one_count(value);
-                self.guard_for(unique, Reason::Prefetch(Rc::downgrade(&known.profile)))?;
-                self.state.update(value.id, |value| *value = value.unique());
-                self.wish_unique(value);
-            }
-        }
-        let body = &known.flat().instructions[start as usize..end as usize];
-        let innermost = self.state.frames.len() - 1;
-        let carry = |(place, value): (Place, Val)| match (guess.carried.get(&place), place) {
-            (Some(&Carry::Varies(fact)), _) => Carry::Varies(fact.join(value.fact).loosened()),
-            // This saves a pass, in which a first value would be taken for a constant.
-            (_, Place::Local(frame, slot))
-                if frame == innermost && body.iter().any(|part| part.op == Op::Bind(slot)) =>
-            {
-                Carry::Varies(value.fact.loosened())
-            }
-            (carry, _) => carry.copied().unwrap_or(Carry::Same),
-        };
-        let plan: Vec<_> = self.state.places().into_iter().zip(self.state.values()).map(carry).collect();
-        let header = self.new_block();
-        self.approach(header, &known.profile, start);
-        self.jump(header, &plan, 0);
-        self.land(header, &plan);
-        self.check_fuel();
-        let (header, lowest) = (self.suspend(), [0, 1].map(|pile| self.state.piles[pile].base));
-        self.loops.push(OpenLoop { key, end, header, plan, lowest, outdated: false });
-        Ok(())
-    }
-
-    /// Ends a block to which the checks of the loop at `start` can move, unless that has failed before.
-    fn approach(&mut self, header: BlockId, profile: &Rc<Profile>, start: Pc) {
-        let next_caution = match profile.site(start).map(|site| site.caution.get()) {
-            Some(Caution::None) => Caution::Ranges,
-            Some(Caution::Ranges) => Caution::All,
-            Some(Caution::All) | None => return,
-        };
-        let exit = self.snapshot(Reason::Hoisted(Rc::downgrade(profile), start, next_caution));
-        let approach =
-            Approach { header, block: self.block, exit, runs_through: next_caution == Caution::Ranges };
-        self.notes[self.unit.functions.len()].approaches.push(approach);
-        let (block, state) = (self.new_block(), std::mem::take(&mut self.state));
-        self.end_block(End::Jump(block, Vec::new()));
-        self.resume(Edge { block, state });
-    }
-
-    /// Has the next pass test a container before the innermost loop, if that loop starts with it.
-    pub(super) fn wish_unique(&mut self, container: Val) {
-        let Some(open) = self.loops.last_mut() else { return };
-        let Some(guess) = self.guesses.loops.get_mut(&open.key) else { return };
-        let mut places = open.header.state.places().into_iter().zip(open.header.state.values());
-        if let Some((place, _)) =
-            places.find(|(place, value)| value.id == container.id && !guess.changed.contains(place))
-        {
-            guess.changed.push(place);
-            open.outdated = true;
-            self.unstable = true;
-        }
-    }
-
-    /// Forgets this frame's loops that end by `pc`.
-    pub(super) fn close_loops(&mut self, outer_loops: usize, pc: Pc) {
-        while self.loops.len() > outer_loops && self.loops.pop_if(|open| open.end <= pc).is_some() {}
-    }
-
-    /// Jumps back to the head of the innermost loop, or widens the guesses that stand in the way.
-    pub(super) fn repeat(&mut self) -> Ended {
-        let Some(mut open) = self.loops.pop() else { return self.exit(Reason::Unsupported) };
-        let Some(mut guess) = self.guesses.loops.remove(&open.key) else {
-            return self.exit(Reason::Unsupported);
-        };
-        let mut fits = self.fits_depths(&open, &mut guess);
-        let (places, depths) =
-            (open.header.state.places(), open.header.state.piles.each_ref().map(|pile| pile.values.len()));
-        let trimmed = self.trim(depths, guess.keeps_delayed, |place| places.contains(place));
-        if trimmed.and_then(|()| self.realise_all()).is_ok() {
-            self.state.expect_to_share();
-            let now: HashMap<_, _> = self.state.places().into_iter().zip(self.state.values()).collect();
-            for ((place, before), &planned) in places.iter().zip(open.header.state.values()).zip(&open.plan) {
-                let carry = match (now.get(place), planned) {
-                    (None, _) => planned,
-                    (Some(after), Carry::Varies(fact)) => Carry::Varies(fact.join(after.fact).loosened()),
-                    (Some(after), _)
-                        if !after.is_same(before) || before.fact.unique && !after.fact.unique =>
-                    {
-                        Carry::Varies(before.fact.join(after.fact).loosened())
-                    }
-                    (Some(after), _) if after.hold != before.hold => Carry::Owned,
-                    _ => planned,
-                };
-                fits &= carry == planned && now.contains_key(place);
-                guess.carried.insert(*place, carry);
-            }
-            if fits {
-                self.jump(open.header.block, &open.plan, 0);
-            }
-        }
-        if open.outdated {
-            guess.carried.clear();
-        }
-        self.unstable |= !fits;
-        self.guesses.loops.insert(open.key, guess);
-        Ended
-    }
-
-    /// Whether a turn leaves as many values in registers as it found there, and needed no others.
-    fn fits_depths(&self, open: &OpenLoop, guess: &mut LoopGuess) -> bool {
-        let (header, earlier) = (&open.header.state, (guess.depths, guess.keeps_delayed));
-        for (pile, (least, most)) in guess.depths.iter_mut().enumerate() {
-            let (before, after) = (&header.piles[pile], &self.state.piles[pile]);
-            let balanced = header.epoch == self.state.epoch && before.height() == after.height();
-            let wanted = before.values.len() + open.deficit(pile);
-            if after.values.len() < before.values.len() {
-                *most = after.values.len();
-            } else if balanced
-                && open.deficit(pile) > 0
-                && wanted <= MOST_PREFETCHED.min(*most)
-                && !self.here().0.profile.distrusts_prefetch.get()
-            {
-                *least = wanted;
-            }
-        }
-        guess.keeps_delayed &= same_delayed(header, &self.state);
-        earlier == (guess.depths, guess.keeps_delayed)
-    }
 }
 
-fn same_delayed(one: &Virtual, other: &Virtual) -> bool {
+pub fn same_delayed(one: &Virtual, other: &Virtual) -> bool {
     let same = |(one, other): (&(Val, _), &(Val, _))| one.0.is_same(other.0) && one.1 == other.1;
     one.delayed.len() == other.delayed.len() && one.delayed.iter().zip(&other.delayed).all(same)
 }

@@ -10,6 +10,7 @@ mod dispatch;
 mod drafts;
 mod emit;
 mod flow;
+mod loops;
 mod numbers;
 mod state;
 mod words;
@@ -20,8 +21,9 @@ use std::sync::{Arc, Weak};
 
 pub use calls::MOST_FRAMES;
 use calls::{Shortcut, Signature};
-use flow::{Edge, LoopGuess, OpenLoop};
+use flow::Edge;
 use foldhash::HashMap;
+use loops::{LoopGuess, OpenLoop};
 use state::{Fact, Frame, Hold, Val, Virtual};
 
 use super::exit::Reason;
