@@ -34,6 +34,7 @@ DATA = [
     "5(?i)^(\\w+)\\s*([^,é]{1,3}|\\d*?)\\b\nÉa 12, b",
     "6\n{a} \\{ { b } {a} {c}{d}{e}{f}",
     "7--key=1\n-12.5e3",
+    f"8\n\ufeff{DOCUMENT}\r\n\n{DOCUMENT}\n[1, 2]",
 ]
 
 
