@@ -1,6 +1,8 @@
 //! The running machine's meter. It lives in a thread-local, so that allocation and `Drop` can reach it.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, UnsafeCell};
+use std::marker::PhantomData;
+use std::mem::swap;
 use std::thread::LocalKey;
 
 use tercet_core::{Gauge, Interrupt, Limit, Limits, Meter};
@@ -24,7 +26,7 @@ thread_local! {
     static REFUSED: Cell<u64> = const { Cell::new(0) };
     static BEYOND_THE_CAP: Cell<bool> = const { Cell::new(false) };
     static UNPOLLED: Cell<u64> = const { Cell::new(0) };
-    static INTERRUPT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
+    static INTERRUPT: Cell<*const Interrupt> = const { Cell::new(std::ptr::null()) };
 }
 
 /// Lends the meter to `action`, which must do nothing but arithmetic on it.
@@ -41,30 +43,51 @@ pub fn local<T, R>(key: &'static LocalKey<T>, action: impl FnOnce(&T) -> R) -> R
     key.try_with(action).expect("only a destructor ends a thread-local")
 }
 
-/// Makes a meter the thread's own until this is dropped.
-pub struct Installed(Meter, Option<Interrupt>);
+/// Makes a meter and an interrupt the thread's own until this is dropped.
+pub struct Installed<'a>(Meter, *const Interrupt, PhantomData<&'a Interrupt>);
 
-impl Installed {
-    pub fn new(meter: Meter, interrupt: Option<Interrupt>) -> Self {
-        Self(with(|current| std::mem::replace(current, meter)), INTERRUPT.replace(interrupt))
+impl<'a> Installed<'a> {
+    #[inline]
+    pub fn new(meter: Meter, interrupt: Option<&'a Interrupt>) -> Self {
+        let interrupt = interrupt.map_or(std::ptr::null(), std::ptr::from_ref);
+        let outer = local(&INTERRUPT, |current| current.replace(interrupt));
+        Self(with(|current| std::mem::replace(current, meter)), outer, PhantomData)
     }
 }
 
-/// Lends a machine's meter and interrupt to the thread, and takes them back when dropped, also in a panic.
-pub struct Lent<'a>(&'a mut Meter, &'a mut Option<Interrupt>);
+impl Drop for Installed<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        set(self.0);
+        local(&INTERRUPT, |current| current.set(self.1));
+    }
+}
+
+/// As [`Installed`], for a machine's own meter, which is written back when this is dropped, also in a panic.
+pub struct Lent<'a>(&'a mut Meter, *const Interrupt);
 
 impl<'a> Lent<'a> {
     #[inline]
-    pub fn new(meter: &'a mut Meter, interrupt: &'a mut Option<Interrupt>) -> Self {
+    pub fn new(meter: &'a mut Meter, interrupt: &'a Interrupt) -> Self {
         let mut lent = Self(meter, interrupt);
         lent.exchange();
         lent
     }
 
-    #[inline]
+    /// Field by field, since a copy of the whole would stall on the gauges' padding.
+    #[inline(always)]
     fn exchange(&mut self) {
-        with(|current| std::mem::swap(current, self.0));
-        INTERRUPT.with_borrow_mut(|current| std::mem::swap(current, self.1));
+        with(|current| {
+            swap(&mut current.fuel, &mut self.0.fuel);
+            for (one, other) in
+                [(&mut current.memory, &mut self.0.memory), (&mut current.output, &mut self.0.output)]
+            {
+                swap(&mut one.held, &mut other.held);
+                swap(&mut one.peak, &mut other.peak);
+                swap(&mut one.cap, &mut other.cap);
+            }
+        });
+        self.1 = local(&INTERRUPT, |current| current.replace(self.1));
     }
 }
 
@@ -72,13 +95,6 @@ impl Drop for Lent<'_> {
     #[inline]
     fn drop(&mut self) {
         self.exchange();
-    }
-}
-
-impl Drop for Installed {
-    fn drop(&mut self) {
-        set(self.0);
-        INTERRUPT.set(self.1.take());
     }
 }
 
@@ -113,6 +129,19 @@ pub fn slice() -> i64 {
 #[inline]
 pub fn set_slice(slice: i64) {
     with(|meter| meter.fuel.slice = slice);
+}
+
+#[inline]
+pub fn begin_slice(units: u64) {
+    with(|meter| meter.fuel.begin_slice(units));
+}
+
+/// Does something that costs no fuel.
+pub fn for_free<T>(action: impl FnOnce() -> T) -> T {
+    let fuel = with(|meter| meter.fuel);
+    let done = action();
+    with(|meter| meter.fuel = fuel);
+    done
 }
 
 /// Pays for walking `items` values, and ends the run if it was interrupted. A long word pays piece by piece.
@@ -161,13 +190,19 @@ pub fn seek(text: &str, search: impl Fn(&str) -> Option<usize>) -> Result<usize>
     }
 }
 
+/// Lends the running machine's interrupt, if one is running.
+fn with_interrupt<T>(action: impl FnOnce(&Interrupt) -> T) -> Option<T> {
+    // SAFETY: the pointer is null, or borrowed by an `Installed` or a `Lent`. Those are locals that are never
+    // forgotten, so each takes its pointer back before its borrow ends.
+    unsafe { INTERRUPT.get().as_ref() }.map(action)
+}
+
 /// Fails if the run was cancelled or its time is up.
 #[cold]
 pub fn poll() -> Result {
     UNPOLLED.set(0);
     // What ends the run from outside breaks no isolation's budget.
-    let checked = INTERRUPT.with_borrow(|interrupt| interrupt.as_ref().map_or(Ok(()), Interrupt::check));
-    checked.or_else(|limit| refuse(limit, 0))
+    with_interrupt(Interrupt::check).unwrap_or(Ok(())).or_else(|limit| refuse(limit, 0))
 }
 
 /// Whether the run is over and the process with it, so that freeing memory would only keep its user waiting.
@@ -176,7 +211,7 @@ pub fn is_abandoned() -> bool {
     let is_over = |interrupt: &Interrupt| {
         interrupt.ends_process && matches!(interrupt.check(), Err(Limit::Timeout | Limit::Cancelled))
     };
-    INTERRUPT.try_with(|interrupt| interrupt.borrow().as_ref().is_some_and(is_over)).unwrap_or(false)
+    with_interrupt(is_over).unwrap_or(false)
 }
 
 /// Counts `bytes` that are about to be allocated.
@@ -292,6 +327,14 @@ impl<T> Metered<T> {
             self.reserve(1)?;
         }
         self.items.push(item);
+        Ok(())
+    }
+
+    /// Pushes an item that is made in its place, which saves a large one a copy that would stall.
+    #[inline]
+    pub fn push_with(&mut self, make: impl FnOnce() -> T) -> Result {
+        self.reserve(1)?;
+        self.items.extend(std::iter::once_with(make));
         Ok(())
     }
 

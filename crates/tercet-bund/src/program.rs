@@ -35,6 +35,15 @@ unsafe impl Send for Loaded {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Loaded {}
 
+impl Drop for Loaded {
+    /// Its parts give their bytes back to the thread's meter. Inside a host word, that is some machine's.
+    fn drop(&mut self) {
+        let mut totals = meter::get();
+        totals.memory.held += self.bytes as u64;
+        meter::set(totals);
+    }
+}
+
 fn origin_of(source: Source) -> std::result::Result<Origin, Vec<Diagnostic>> {
     if source.text().len() as u64 > MAX_PROGRAM_BYTES {
         return Err(vec![Diagnostic::error("size", format!("{} is larger than 256 MiB", source.name()))]);

@@ -7,10 +7,13 @@ use crate::Place;
 /// A message for the user. Its texts may hold anything that a guest wrote; whoever shows them escapes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diagnostic {
+    /// Whether it stops the program.
     pub severity: Severity,
     /// One word for the class of error, such as `syntax`, `underflow` or `fuel`.
     pub kind: &'static str,
+    /// What went wrong.
     pub message: String,
+    /// Where in the source.
     pub place: Option<Place>,
     /// The address of the instruction, on machines that have addresses.
     pub address: Option<u64>,
@@ -25,15 +28,19 @@ pub struct Diagnostic {
 /// Whether a [`Diagnostic`] stops the program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Severity {
+    /// It does.
     #[default]
     Error,
+    /// It does not.
     Warning,
 }
 
 /// A further line of a [`Diagnostic`], such as "in `fib`, called from here" with its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
+    /// What the note says.
     pub text: String,
+    /// The place that it is about.
     pub place: Option<Place>,
 }
 

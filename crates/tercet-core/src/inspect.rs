@@ -17,7 +17,9 @@ pub trait Inspect {
 /// One instruction of a running program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Position {
+    /// Where it stands in the source.
     pub place: Option<Place>,
+    /// Its address, on machines that have addresses.
     pub address: Option<u64>,
     /// The instruction as its machine writes it.
     pub text: String,
@@ -30,13 +32,17 @@ pub struct Position {
 pub struct Frame {
     /// The word or procedure, where it has a name.
     pub name: Option<String>,
+    /// Where the call has got to in the source.
     pub place: Option<Place>,
+    /// The address that it has got to.
     pub address: Option<u64>,
 }
 
 /// A titled list of names and values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Section {
+    /// What the rows are of, such as `workbench`.
     pub title: String,
+    /// Each name with its value.
     pub rows: Vec<(String, String)>,
 }

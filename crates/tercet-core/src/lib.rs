@@ -1,5 +1,7 @@
 //! What every Tercet machine shares. This crate knows no machine.
 
+#![warn(missing_docs)]
+
 mod diagnostic;
 pub mod host;
 mod inspect;

@@ -22,10 +22,15 @@ impl Default for Limits {
 /// Something outside the program that ends it. No guest can catch one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
+    /// Too much work.
     Fuel,
+    /// Too many bytes held.
     Memory,
+    /// Too much wall-clock time.
     Timeout,
+    /// Too many bytes printed.
     Output,
+    /// Calls nested too deeply.
     Depth,
     /// Ctrl-C, or a call of [`Interrupt::cancel`](crate::Interrupt::cancel).
     Cancelled,
@@ -65,13 +70,17 @@ impl Limit {
 /// The running totals of one machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Meter {
+    /// Work done.
     pub fuel: Fuel,
+    /// Bytes held.
     pub memory: Gauge,
+    /// Bytes printed.
     pub output: Gauge,
 }
 
 impl Meter {
     /// A meter that has counted nothing yet.
+    #[inline]
     pub const fn new(limits: Limits) -> Self {
         const fn or_endless(cap: Option<u64>) -> u64 {
             match cap {
@@ -111,6 +120,7 @@ pub struct Fuel {
 
 impl Fuel {
     /// Units spent so far.
+    #[inline]
     pub fn used(&self) -> u64 {
         self.budget - self.left()
     }
@@ -134,10 +144,12 @@ impl Fuel {
     }
 
     /// Starts a slice of `units`, or of what is left if that is less.
+    #[inline]
     pub fn begin_slice(&mut self, units: u64) {
         self.cut(self.left(), units);
     }
 
+    #[inline]
     fn cut(&mut self, left: u64, units: u64) {
         let slice = units.min(left).min(1 << 62);
         (self.slice, self.reserve) = (slice.cast_signed(), left - slice);
@@ -157,8 +169,11 @@ impl Fuel {
 /// A count of bytes with a cap.
 #[derive(Clone, Copy, Debug)]
 pub struct Gauge {
+    /// The count now.
     pub held: u64,
+    /// The highest count so far.
     pub peak: u64,
+    /// The most that it may reach.
     pub cap: u64,
     limit: Limit,
 }

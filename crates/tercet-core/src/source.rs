@@ -57,10 +57,12 @@ impl Source {
         }
     }
 
+    /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
+    /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -124,6 +126,7 @@ impl Cursor {
 /// A point in a text, with enough of its line to show it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
+    /// The name of the text.
     pub file: String,
     /// From 1.
     pub line: usize,

@@ -43,7 +43,9 @@ fn encode(value: u64, bytes: &mut [u8]) {
 /// The bytes of heap and of stack that a program gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sizes {
+    /// Bytes of heap.
     pub heap: u64,
+    /// Bytes of stack.
     pub stack: u64,
 }
 
@@ -78,9 +80,7 @@ impl Layout {
                 message: format!(
                     "text, heap and stack need {needed} bytes of memory, but the limit is {cap}"
                 ),
-                ..Limit::Memory
-                    .diagnostic()
-                    .help("ask for a smaller heap or stack, or raise the memory limit")
+                ..Limit::Memory.diagnostic().help("ask for a smaller heap or stack, or raise --memory")
             }));
         }
         Ok(Self { heap_start: text, stack_start: text + heap, end: text + heap + stack, decoded_bytes })

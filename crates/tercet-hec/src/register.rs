@@ -5,13 +5,21 @@ use std::fmt;
 /// A place in the row of registers.
 pub type Slot = u8;
 
+/// `$IP`, the address of the running instruction.
 pub const IP: Slot = 0;
+/// `$SP`, the stack pointer.
 pub const SP: Slot = 1;
+/// `$FP`, the frame pointer.
 pub const FP: Slot = 2;
+/// `$BE`, the last address of the text.
 pub const BE: Slot = 3;
+/// `$HS`, the first address of the heap.
 pub const HS: Slot = 4;
+/// `$HE`, the last address of the heap.
 pub const HE: Slot = 5;
+/// `$SS`, the first address of the stack.
 pub const SS: Slot = 6;
+/// `$TOP`, the last address of memory.
 pub const TOP: Slot = 7;
 /// Not a register that a guest can name: 1 between `DI` and `EI`, else 0.
 pub const MASKED: Slot = 52;
@@ -38,13 +46,16 @@ pub const fn is_writable(slot: Slot) -> bool {
 /// A register file, and so the type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum File {
+    /// The special registers, and `$R1` to `$R24`.
     Integer,
     /// Only the low 32 bits of these slots mean anything.
     Float,
+    /// `$D1` to `$D10`.
     Double,
 }
 
 impl File {
+    /// The slots of its registers.
     pub const fn slots(self) -> std::ops::Range<Slot> {
         match self {
             Self::Integer => 0..32,
@@ -53,6 +64,7 @@ impl File {
         }
     }
 
+    /// The file that `slot` belongs to.
     pub fn of(slot: Slot) -> Self {
         [Self::Float, Self::Double]
             .into_iter()

@@ -153,7 +153,15 @@ impl From<Stop> for Error {
 }
 
 /// The errors that refuse a program.
-pub(crate) fn refusal(diagnostics: Vec<Diagnostic>) -> Error {
+pub(crate) fn refusal(mut diagnostics: Vec<Diagnostic>) -> Error {
+    // The command line shows these too, so the advice must suit both.
+    for help in diagnostics
+        .iter_mut()
+        .filter(|error| error.kind == Limit::Memory.name())
+        .flat_map(|error| &mut error.help)
+    {
+        *help = help.replace("--memory", "the memory limit");
+    }
     assert!(!diagnostics.is_empty(), "a reader says why it refuses");
     Error(Box::new(Details { cause: Cause::Load, diagnostics, can_resume: false }))
 }

@@ -72,6 +72,23 @@ impl<'a> Reader<'a> {
         visitor.visit_map(Entries { outer: self, map, next: 0, entry: None })
     }
 
+    #[inline(never)]
+    fn visit<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.plain().view() {
+            View::None => visitor.visit_unit(),
+            View::Bool(truth) => visitor.visit_bool(truth),
+            View::Integer(number) => visitor.visit_i64(number),
+            View::Float(number) => visitor.visit_f64(number),
+            View::Text(text) => {
+                self.pay(meter::text_cost(text.len()), text.len())?;
+                visitor.visit_str(text)
+            }
+            View::List(list) => self.list(list, visitor),
+            View::Map(map) => self.map(map, visitor),
+            _ => Err(wrong_type("plain data", self.value).into()),
+        }
+    }
+
     /// The value, without the wrapping of a JSON value.
     #[inline]
     fn plain(self) -> &'a Value {
@@ -91,20 +108,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         tuple tuple_struct map struct identifier
     }
 
-    #[inline]
+    /// Numbers go first, in code so small that it is inlined wherever one is read.
+    #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match self.plain().view() {
-            View::None => visitor.visit_unit(),
-            View::Bool(truth) => visitor.visit_bool(truth),
+        match self.value.view() {
             View::Integer(number) => visitor.visit_i64(number),
             View::Float(number) => visitor.visit_f64(number),
-            View::Text(text) => {
-                self.pay(meter::text_cost(text.len()), text.len())?;
-                visitor.visit_str(text)
-            }
-            View::List(list) => self.list(list, visitor),
-            View::Map(map) => self.map(map, visitor),
-            _ => Err(wrong_type("plain data", self.value).into()),
+            _ => self.visit(visitor),
         }
     }
 

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use tercet_core::Meter;
 
 use super::Word;
 use crate::meter;
@@ -85,6 +84,7 @@ impl Hosted {
     }
 
     /// Whether `main`, or a lambda in it, has a JSON `CALL` of an applicative.
+    #[inline]
     pub fn has_applicative_in(&self, main: &Lambda) -> bool {
         let mut unseen = Vec::from_iter(self.shared.iter().find(|all| all.has_applicatives).map(|_| main));
         while let Some(flat) = unseen.pop().map(|lambda| lambda.code().assembled()) {
@@ -107,9 +107,7 @@ impl Hosted {
             return Ok(lambda.clone());
         }
         // Tiers may need it at different moments, so it must cost no fuel.
-        let before = meter::get().fuel;
-        let lambda = self.assemble(index);
-        meter::set(Meter { fuel: before, ..meter::get() });
+        let lambda = meter::for_free(|| self.assemble(index));
         if lambdas.len() <= index {
             lambdas.resize(index + 1, None);
         }

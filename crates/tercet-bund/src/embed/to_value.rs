@@ -34,10 +34,15 @@ impl Writer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(self, data: &(impl Serialize + ?Sized)) -> Result {
         meter::work(1)?;
-        if self.depth < 4 { data.serialize(self) } else { nested(|| data.serialize(self)) }
+        if self.depth < 4 { data.serialize(self) } else { self.deep_item(data) }
+    }
+
+    #[inline(never)]
+    fn deep_item(self, data: &(impl Serialize + ?Sized)) -> Result {
+        nested(|| data.serialize(self))
     }
 
     #[inline]

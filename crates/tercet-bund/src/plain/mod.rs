@@ -176,11 +176,14 @@ impl Code {
     pub fn assemble(&self) -> Result<&Flat> {
         match self.flat.get() {
             Some(flat) => Ok(flat),
-            None => {
-                let flat = Assembler::new(&self.origin, &mut Constants::owned(), None).alone(&self.terms)?;
-                Ok(self.flat.get_or_init(|| flat))
-            }
+            None => self.assemble_now(),
         }
+    }
+
+    #[cold]
+    fn assemble_now(&self) -> Result<&Flat> {
+        let flat = Assembler::new(&self.origin, &mut Constants::owned(), None).alone(&self.terms)?;
+        Ok(self.flat.get_or_init(|| flat))
     }
 
     /// The source text of a Context's one term.

@@ -9,7 +9,7 @@ use tercet_core::{Host, Interrupt, Progress, Stop};
 use super::session::{Stopped, stop};
 use super::{Callee, Ring, Run, State, Vm};
 use crate::embed::{Arguments, Stack, from_value};
-use crate::meter::{self, Lent};
+use crate::meter;
 use crate::signal::{Kind, Result};
 use crate::value::{List, Text, Value};
 
@@ -20,48 +20,100 @@ pub(super) struct Call {
     pub queued: Option<Text>,
     /// The stack that it started on.
     home: Option<Text>,
-    /// The arguments before it starts, and after that what its stack held earlier.
+    /// The arguments while it is queued, and after that what its stack held earlier.
     aside: Ring,
 }
 
 impl State {
-    /// Goes back to the stack that the call started on, and gives the results in place of its earlier values.
+    /// Closes the contexts that an `exit` or a fault has left open.
     #[inline]
-    fn end_call(&mut self) -> Result {
+    fn close_contexts(&mut self) {
         while self.world.open_contexts() > 0 {
             self.world.close_context();
         }
-        if let Some(home) = self.call.home.take() {
-            if *self.world.name() != home {
-                self.world.enter(&home)?;
-            }
-            std::mem::swap(&mut self.world.stack, &mut self.call.aside);
-        }
-        Ok(())
     }
 
+    /// Goes back to the stack that the call started on, which is made anew if the word has dropped it.
     #[inline]
-    fn results<R: DeserializeOwned>(&mut self) -> Result<R> {
-        self.end_call()?;
-        let count = self.call.aside.len();
-        let results = match count {
-            0 | 1 => self.call.aside.pop().unwrap_or(Value::NONE),
-            _ => List::collect(std::mem::take(&mut self.call.aside).drain().map(Ok))?.into(),
+    fn return_home(&mut self) -> Result {
+        self.close_contexts();
+        let entered = match &self.call.home {
+            Some(home) if self.world.name() != home => self.world.enter(home),
+            _ => Ok(()),
         };
-        from_value(&results).map_err(|error| match count {
+        self.call.home = None;
+        entered.inspect_err(|_| self.call.aside = Ring::default())
+    }
+
+    #[inline(always)]
+    fn results<R: DeserializeOwned>(&mut self) -> Result<R> {
+        self.return_home()?;
+        let (stack, aside) = (&mut self.world.stack, &mut self.call.aside);
+        let count = stack.len();
+        let results = match count {
+            0 | 1 => Ok(stack.pop().unwrap_or(Value::NONE)),
+            _ => List::collect(std::mem::take(stack).drain().map(Ok)).map(Value::from),
+        };
+        if !aside.is_empty() {
+            std::mem::swap(stack, aside);
+        }
+        from_value(&results?).map_err(|error| match count {
             1 => error.0.about("the result"),
             _ => error.0.about(&format!("the word left {count} values")),
         })
     }
+
+    /// Forgets the call, and gives its stack back what that held before.
+    #[cold]
+    fn drop_call(&mut self) -> Result {
+        if self.call.home.is_some() {
+            self.return_home()?;
+            self.world.stack = std::mem::take(&mut self.call.aside);
+        }
+        self.call = Call::default();
+        Ok(())
+    }
 }
 
 impl Run<'_> {
-    /// Starts the word that was queued.
-    #[inline]
-    pub(super) fn launch(&mut self, word: &Text) -> Result {
+    /// Runs what is left of the program, and then the word. An error of the run is inside the result.
+    #[inline(always)]
+    fn start_call(&mut self, word: &str, arguments: impl Arguments) -> Result<Stopped<Progress>> {
+        let push = |ring: &mut Ring| {
+            arguments.push_on(&mut Stack(ring)).map_err(|error| error.0.about("an argument"))
+        };
+        if !self.frames.is_empty() {
+            match self.run() {
+                Ok(Progress::Finished(0)) => {}
+                Ok(progress @ (Progress::Paused | Progress::Waiting)) => {
+                    push(&mut self.call.aside)?;
+                    // Whether the word must wait is no choice of the caller's, so it costs no fuel.
+                    self.call.queued = Some(meter::for_free(|| Text::new(word))?);
+                    return Ok(Ok(progress));
+                }
+                outcome => return Ok(outcome),
+            }
+        }
+        self.close_contexts();
+        let State { world, call, .. } = &mut *self.state;
+        if !world.stack.is_empty() {
+            std::mem::swap(&mut world.stack, &mut call.aside);
+        }
+        call.home = Some(world.name().clone());
+        push(&mut world.stack)?;
+        let launched = self.launch(word);
+        Ok(self.proceed(launched))
+    }
+
+    pub(super) fn launch_queued(&mut self, word: &str) -> Result {
+        self.close_contexts();
         let State { world, call, .. } = &mut *self.state;
         std::mem::swap(&mut world.stack, &mut call.aside);
         call.home = Some(world.name().clone());
+        self.launch(word)
+    }
+
+    fn launch(&mut self, word: &str) -> Result {
         match self.dictionary.resolve(word)? {
             Callee::Lambda(lambda) => self.enter(lambda),
             Callee::Builtin(word) => self.invoke(word, None).map(drop),
@@ -82,38 +134,25 @@ impl Vm {
         word: &str,
         arguments: impl Arguments,
     ) -> Stopped<Option<R>> {
-        if self.state.as_ref().is_some_and(|state| state.call.home.is_some() || !state.call.aside.is_empty())
-        {
-            self.give_up_call();
+        match self.state.as_deref().map(|state| &state.call) {
+            Some(Call { home: Some(_), .. }) => self.abandon(),
+            Some(Call { queued: Some(_), .. }) => self.metered(State::drop_call)?,
+            _ => {}
         }
         self.outcome = None;
-        self.meter.fuel.begin_slice(slice);
         let mut entered = self.entered(host)?;
         let run = &mut entered.run;
-        run.call.queued = None;
-        let pushed = arguments.push_on(&mut Stack(&mut run.call.aside));
-        pushed.map_err(|error| stop(error.0.about("an argument")))?;
-        run.call.queued = Some(Text::new(word).map_err(stop)?);
-        match run.run() {
-            Ok(Progress::Finished(0)) if meter::slice() >= 0 => run.results().map(Some).map_err(stop),
-            Ok(Progress::Paused | Progress::Waiting) => Ok(None),
-            outcome => {
+        meter::begin_slice(slice);
+        match run.start_call(word, arguments) {
+            Ok(Ok(Progress::Finished(0))) if meter::slice() >= 0 => run.results().map(Some).map_err(stop),
+            Ok(Ok(Progress::Paused | Progress::Waiting)) => Ok(None),
+            Ok(outcome) => {
                 drop(entered);
                 self.outcome = Some(outcome);
                 Ok(None)
             }
+            Err(refusal) => Err(stop(run.drop_call().err().unwrap_or(refusal))),
         }
-    }
-
-    /// A call that has not started leaves the program to go on.
-    #[cold]
-    fn give_up_call(&mut self) {
-        let Some(state) = &mut self.state else { return };
-        if state.call.home.is_some() {
-            return self.abandon();
-        }
-        let _meter = Lent::new(&mut self.meter, &mut self.interrupt);
-        state.call = Call::default();
     }
 
     /// Removes the top of the current stack, if it is a `T`.
@@ -126,6 +165,7 @@ impl Vm {
         self.metered(|state| match status {
             0 => state.results(),
             _ => {
+                state.drop_call()?;
                 Err(Kind::Value.fault(format!("the program gave no result, but exited with status {status}")))
             }
         })
@@ -141,11 +181,10 @@ impl Vm {
             state.locals.shrink_to(0);
             state.world.calls = Default::default();
             if state.call.home.is_none() {
+                state.close_contexts();
                 state.world.stack = Ring::default();
             }
-            let ended = state.end_call();
-            state.call = Call::default();
-            ended
+            state.drop_call()
         });
     }
 
@@ -171,12 +210,12 @@ impl Vm {
 
     /// Changes what ends the run from outside.
     pub fn set_interrupt(&mut self, interrupt: Interrupt) {
-        self.interrupt = Some(interrupt);
+        self.interrupt = interrupt;
     }
 
     /// Changes when the run's time is up.
     #[inline]
     pub fn set_deadline(&mut self, deadline: Option<Instant>) {
-        self.interrupt.iter_mut().for_each(|interrupt| interrupt.deadline = deadline);
+        self.interrupt.deadline = deadline;
     }
 }

@@ -18,6 +18,7 @@ pub struct Claim {
 }
 
 impl Vm {
+    /// Reads the current stack as the result of a test.
     pub fn claim(&self) -> Claim {
         let Some(state) = &self.state else { return Claim::default() };
         let stack = &state.world.stack;

@@ -41,7 +41,7 @@ impl Dictionary {
 
     pub(crate) fn new(hosted: Hosted) -> Result<Self> {
         let (assumed, changed) = Default::default();
-        let words = Map::with_capacity(Role::Plain, 0)?;
+        let words = Map::new(Role::Plain)?;
         Ok(Self { words, hides_builtins: hosted.hides_builtins(), hosted, assumed, changed })
     }
 

@@ -21,7 +21,9 @@ pub struct Status {
     pub calls: Vec<String>,
     /// The names of the registered lambdas, sorted.
     pub lambdas: Vec<String>,
+    /// How many built-in functors there are.
     pub functors: usize,
+    /// How many lambdas are being built.
     pub open_lambdas: usize,
 }
 
@@ -66,6 +68,7 @@ impl Vm {
         values.map(|value| shown(value, Style::Plain)).collect::<Vec<_>>().join(" ")
     }
 
+    /// What the status tables show now.
     pub fn status(&self) -> Status {
         let Some(state) = &self.state else { return Status::default() };
         let lambdas =

@@ -61,8 +61,7 @@ pub struct Vm {
     /// Absent if the memory limit leaves no room even to start.
     state: Option<Box<State>>,
     meter: Meter,
-    /// Absent only while it is lent to the thread.
-    interrupt: Option<Interrupt>,
+    interrupt: Interrupt,
     outcome: Option<std::result::Result<Progress, Stop>>,
     /// The state points into this, so it goes last.
     program: Program,
@@ -81,11 +80,11 @@ impl Vm {
         if hosted.has_applicative_in(&program.0.main) {
             options.tuning.register_after = None;
         }
-        let state = State::new(program, &options, hosted).ok().map(Box::new);
+        let state = State::new(program, &options, hosted).ok();
         Self {
             state,
             meter: meter::get(),
-            interrupt: Some(options.interrupt),
+            interrupt: options.interrupt,
             outcome: None,
             program: program.clone(),
         }
@@ -95,7 +94,7 @@ impl Vm {
     #[inline]
     fn entered<'a>(&'a mut self, host: &'a mut dyn Host) -> std::result::Result<Entered<'a>, Stop> {
         let state = self.state.as_mut().ok_or_else(|| session::stop(Limit::Memory.into()))?;
-        let _meter = Lent::new(&mut self.meter, &mut self.interrupt);
+        let _meter = Lent::new(&mut self.meter, &self.interrupt);
         Ok(Entered { run: Run { state, host, program: &self.program }, _meter })
     }
 
@@ -185,9 +184,9 @@ pub struct State {
 }
 
 impl State {
-    fn new(program: &Program, options: &Options, hosted: Hosted) -> Result<Self> {
+    fn new(program: &Program, options: &Options, hosted: Hosted) -> Result<Box<Self>> {
         let (frames, locals, isolations, routines) = Default::default();
-        let mut state = Self {
+        let mut state = Box::new(Self {
             world: World::new()?,
             dictionary: Dictionary::new(hosted)?,
             classes: None,
@@ -209,7 +208,7 @@ impl State {
             session: None,
             call: call::Call::default(),
             _program: Held::new(program.0.bytes)?,
-        };
+        });
         state.enter(program.0.main.clone())?;
         Ok(state)
     }
@@ -234,8 +233,13 @@ impl State {
         self.frames.reserve(1)?;
         self.locals.reserve(locals)?;
         (0..locals).try_for_each(|_| self.locals.push(Value::VACANT))?;
-        let profile = self.tiers.profile(lambda.code());
-        self.frames.push(Frame { lambda, profile, pc: 0, base, delayed_at: NOWHERE })
+        self.frames.push_with(|| Frame {
+            profile: self.tiers.profile(lambda.code()),
+            lambda,
+            pc: 0,
+            base,
+            delayed_at: NOWHERE,
+        })
     }
 
     /// Ends all frames but the outermost `depth`.
@@ -253,9 +257,7 @@ impl State {
             return Ok(routine.clone());
         }
         // Tiers may need it at different moments, so it must cost no fuel.
-        let before = meter::get().fuel;
-        let routine = Assembler::routine(word);
-        meter::set(Meter { fuel: before, ..meter::get() });
+        let routine = meter::for_free(|| Assembler::routine(word));
         Ok(self.routines.entry(word).or_insert(routine?).clone())
     }
 

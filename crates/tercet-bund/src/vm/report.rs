@@ -127,10 +127,16 @@ impl State {
 
 impl Run<'_> {
     /// Ends a program that has run its last instruction.
+    #[inline]
     pub(super) fn finish(&mut self) -> Result<Progress, Stop> {
-        if self.end_piece() {
+        if self.end_piece() || self.program.0.unfinished.is_empty() && self.world.calls.is_empty() {
             return Ok(Progress::Finished(0));
         }
+        Err(self.report_loose_end())
+    }
+
+    #[cold]
+    fn report_loose_end(&self) -> Stop {
         let origin = &self.program.0.main.code().origin;
         let (message, help, at) = if let Some(&(at, _)) = self.program.0.unfinished.last() {
             (
@@ -138,16 +144,18 @@ impl Run<'_> {
                 "close it with a CALL of `endlambda`",
                 at,
             )
-        } else if let Some(newest) = self.world.calls.last() {
+        } else {
             let names: Vec<_> = self.world.calls.iter().take(100).map(|call| abridged(&call.name)).collect();
             let message = format!("the program ends with calls pending: `{}`", names.join("`, `"));
-            (message, "each call of a functor or lambda needs a CALL of `done`", newest.at)
-        } else {
-            return Ok(Progress::Finished(0));
+            (
+                message,
+                "each call of a functor or lambda needs a CALL of `done`",
+                self.world.calls.last().map_or(NOWHERE, |newest| newest.at),
+            )
         };
-        Err(Stop::Fault(Box::new(Diagnostic {
+        Stop::Fault(Box::new(Diagnostic {
             place: origin.place(at),
             ..Diagnostic::error("value", message).help(help)
-        })))
+        }))
     }
 }

@@ -33,9 +33,16 @@ impl Ring {
 
     #[inline]
     pub fn push(&mut self, value: Value) -> Result {
-        self.reserve(1)?;
+        if self.len() == self.values.capacity() {
+            return self.grow_and_push(value);
+        }
         self.values.push_back(value);
         Ok(())
+    }
+
+    #[cold]
+    fn grow_and_push(&mut self, value: Value) -> Result {
+        self.reserve(1).map(|()| self.values.push_back(value))
     }
 
     /// Pushes values, and pays for each. The memory is asked for first.
@@ -61,7 +68,10 @@ impl Ring {
 
     #[inline]
     pub fn pop(&mut self) -> Option<Value> {
-        self.values.pop_back()
+        // `take` reads word by word, which a value that was just pushed needs in order not to stall.
+        let top = self.values.back_mut()?.take();
+        std::mem::forget(self.values.pop_back());
+        Some(top)
     }
 
     /// Removes the top if it is a marker, and says whether it was.

@@ -20,12 +20,19 @@ use crate::words::{self, applicative, glue};
 /// One step that a shell asks for. While a lambda is open it is recorded instead.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
+    /// Pushes an Integer.
     Integer(i64),
+    /// Pushes a Float.
     Float(f64),
+    /// Pushes a String.
     Text(String),
+    /// Pushes a Bool.
     Bool(bool),
+    /// Pushes an empty List.
     EmptyList,
+    /// Pushes a separator.
     Separator,
+    /// Pushes a Ptr to this name.
     Ptr(String),
     /// Opens a lambda, which a call of `endlambda` closes.
     Lambda,
@@ -40,10 +47,15 @@ pub enum Order {
 /// A copy of a value that owes nothing to its machine.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Datum {
+    /// An Integer.
     Integer(i64),
+    /// A Float.
     Float(f64),
+    /// A String.
     Text(String),
+    /// A Bool.
     Bool(bool),
+    /// A List.
     List(Vec<Datum>),
     /// Any other value, as `dump` shows it.
     Other(String),
@@ -187,6 +199,7 @@ impl State {
     }
 
     /// Notes that a piece has run to its end, and says whether more may follow.
+    #[inline]
     pub(super) fn end_piece(&mut self) -> bool {
         self.session.as_mut().map(|session| session.reached_end = true).is_some()
     }
@@ -256,7 +269,7 @@ impl Vm {
     /// Does something to the state with the machine's meter installed.
     pub(super) fn metered<T>(&mut self, action: impl FnOnce(&mut State) -> Result<T>) -> Stopped<T> {
         let state = self.state.as_mut().ok_or_else(|| stop(tercet_core::Limit::Memory.into()))?;
-        let _meter = Lent::new(&mut self.meter, &mut self.interrupt);
+        let _meter = Lent::new(&mut self.meter, &self.interrupt);
         action(state).map_err(stop)
     }
 

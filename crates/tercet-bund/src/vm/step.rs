@@ -24,7 +24,12 @@ enum Flow {
 
 impl Run<'_> {
     pub(super) fn run(&mut self) -> std::result::Result<Progress, Stop> {
-        let mut result = self.resume_waiting_word();
+        let resumed = self.resume_waiting_word();
+        self.proceed(resumed)
+    }
+
+    /// Goes on from the `result` of a word.
+    pub(super) fn proceed(&mut self, mut result: Result) -> std::result::Result<Progress, Stop> {
         loop {
             let next = match result.and_then(|()| self.interpret()) {
                 Ok(()) if self.frames.is_empty() => Break(self.finish()),
@@ -34,7 +39,7 @@ impl Run<'_> {
             result = match next {
                 Continue(next) => next,
                 Break(Ok(Progress::Finished(0))) if let Some(word) = self.call.queued.take() => {
-                    self.launch(&word)
+                    self.launch_queued(&word)
                 }
                 Break(outcome) => return outcome,
             };
@@ -44,7 +49,7 @@ impl Run<'_> {
     fn resume_waiting_word(&mut self) -> Result {
         let Some((word, operands)) = self.waiting.take() else { return Ok(()) };
         let mut operands = operands.into_iter();
-        self.call_with(word.entry(), std::array::from_fn(|_| operands.next().unwrap_or(Value::VACANT)))
+        self.call_with(word.entry(), &mut std::array::from_fn(|_| operands.next().unwrap_or(Value::VACANT)))
     }
 
     /// Runs until the program ends, the slice is used up, or there is a signal.
@@ -195,18 +200,20 @@ impl Run<'_> {
         self.check_depths(entry, count).map_err(|fault| self.host_word_underflow(entry).unwrap_or(fault))?;
         let mut slots = [const { Value::VACANT }; 4];
         for operand in (0..count).rev() {
-            slots[operand] = self.world.pile(entry.takes_from_bench(operand)).pop().unwrap_or(Value::VACANT);
+            let value = self.world.pile(entry.takes_from_bench(operand)).pop().unwrap_or(Value::VACANT);
+            // The slot is vacant, so there is nothing to drop.
+            std::mem::forget(std::mem::replace(&mut slots[operand], value));
         }
         if let Some((site, inline)) = site.zip(entry.word.inline) {
             self.observe_container(site, inline, &slots);
         }
-        self.call_with(entry, slots).map(|()| false)
+        self.call_with(entry, &mut slots).map(|()| false)
     }
 
-    #[inline]
-    fn call_with(&mut self, entry: &Entry, mut slots: Slots) -> Result {
-        entry.call(self, &mut slots)?;
-        for (index, result) in slots.iter_mut().enumerate().take(entry.word.gives.len()) {
+    #[inline(always)]
+    fn call_with(&mut self, entry: &Entry, slots: &mut Slots) -> Result {
+        entry.call(self, slots)?;
+        for (index, result) in slots[..entry.word.gives.len()].iter_mut().enumerate() {
             self.world.pile(entry.gives_to_bench(index)).push(result.take())?;
         }
         Ok(())

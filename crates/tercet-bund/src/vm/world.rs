@@ -96,6 +96,7 @@ impl World {
     }
 
     /// The name of the current stack.
+    #[inline]
     pub fn name(&self) -> &Text {
         &self.nodes[self.current].name
     }
@@ -232,6 +233,7 @@ impl World {
         }
     }
 
+    #[inline]
     pub fn open_contexts(&self) -> usize {
         self.contexts.len()
     }

@@ -73,21 +73,26 @@ impl State {
 }
 
 fn call_closed<const TAKES: usize, const GIVES: usize>(vm: &mut Run<'_>, slots: &mut Slots) -> Result {
-    let operands: [Value; TAKES] = std::array::from_fn(|operand| slots[operand].take());
+    let mut operands = [const { Value::VACANT }; TAKES];
+    (0..TAKES).for_each(|operand| shift(&mut slots[operand], &mut operands[operand]));
     let (index, mut products) = (index_in(&mut slots[TAKES])?, Products::NONE);
     admit(vm, index)?;
     let Body::Typed { run, .. } = &*vm.dictionary.hosted.get(index).word.0 else {
         unreachable!("`caller_of` chose this word")
     };
     run(&operands, &mut products).map_err(|error| vm.blame_host_word(index, error))?;
-    for (slot, product) in slots.iter_mut().zip(&mut products.0).take(GIVES) {
-        // The slot is vacant or was never written, so there is nothing to drop.
-        std::mem::forget(std::mem::replace(slot, product.take()));
-    }
+    (0..GIVES).for_each(|result| shift(&mut products.0[result], &mut slots[result]));
+    std::mem::forget(products);
     Ok(())
 }
 
-#[inline]
+/// Moves a value to a place that is vacant or was never written, and so has nothing to drop.
+#[inline(always)]
+fn shift(from: &mut Value, to: &mut Value) {
+    std::mem::forget(std::mem::replace(to, from.take()));
+}
+
+#[inline(always)]
 fn admit(vm: &mut Run<'_>, index: usize) -> Result {
     vm.needs_the_host("a host word").map_err(|denied| vm.blame_host_word(index, denied))?;
     Ok(vm.host.admit_function().map(drop)?)

@@ -14,6 +14,7 @@ pub struct Article {
     pub names: &'static [&'static str],
     /// Its operands and results, deepest first.
     pub effect: &'static str,
+    /// What it does.
     pub meaning: &'static str,
     /// The names of its `.` form, if it has one.
     pub dotted_names: Vec<&'static str>,

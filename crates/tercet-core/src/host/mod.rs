@@ -37,7 +37,9 @@ pub trait Host {
 /// An output stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
+    /// Standard output.
     Output,
+    /// Standard error.
     Error,
 }
 
@@ -56,8 +58,11 @@ pub enum Request<'a> {
     Now,
     /// `Done`, once the time has passed.
     Sleep(Duration),
-    /// `Number`: 64 random bits, fit for secrets if `secure`.
-    Random { secure: bool },
+    /// `Number`: 64 random bits.
+    Random {
+        /// Whether the bits must be fit for secrets.
+        secure: bool,
+    },
     /// `Number`: how much is logged, from 0 for errors alone to 4 for traces too.
     Verbosity,
     /// `Number`: 1 if standard input is a terminal, else 0.
@@ -69,10 +74,15 @@ pub enum Request<'a> {
 /// A host's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
+    /// It was done, and there is nothing to tell.
     Done,
+    /// A count, a time, a handle or the like.
     Number(i64),
+    /// What was read.
     Bytes(Vec<u8>),
+    /// Arguments or addresses.
     Texts(Vec<String>),
+    /// A number, and bytes that go with it.
     Both(i64, Vec<u8>),
 }
 

@@ -34,7 +34,8 @@ impl Surroundings {
     /// Closes what the run or call has opened.
     #[inline]
     pub fn release(&mut self) {
-        (self.system, self.sleep) = (None, None);
+        self.system = None;
+        self.sleep = None;
     }
 
     fn ask_system(&mut self, request: Request<'_>) -> Result<Reply, HostError> {

@@ -90,6 +90,34 @@ fn hot_code_calls_host_words_and_leaks_nothing() {
 }
 
 #[test]
+#[cfg(feature = "jit")]
+fn machines_share_native_code_that_calls_host_words() {
+    let (config, program) =
+        (config().jit(JitMode::Always), Program::bund("0 1000000 { minus } times").unwrap());
+    let sandboxes = [(); 3].map(|()| {
+        let mut sandbox = config.start(&program).unwrap();
+        sandbox.run().unwrap();
+        sandbox
+    });
+    assert!(sandboxes.iter().all(|sandbox| sandbox.usage().native_fuel > 0));
+    assert_eq!(sandboxes.map(|sandbox| sandbox.usage().compiled_units > 0), [true, false, false]);
+}
+
+#[test]
+fn a_host_word_may_run_a_sandbox_of_its_own() {
+    let evaluate = |source: String| {
+        let mut inner = tercet::Sandbox::new(&Program::bund(&source)?)?;
+        inner.run().and_then(|_| inner.pop::<i64>())
+    };
+    let mut sandbox = start(&Config::new().word("evaluate", evaluate), "");
+    let held = [(); 3].map(|()| {
+        assert_eq!(sandbox.call("evaluate", (":f { 6 7 * } register f",)), Ok(42));
+        sandbox.usage().memory
+    });
+    assert_eq!(held[1], held[2]);
+}
+
+#[test]
 fn json_delays_a_functor_and_runs_an_applicative_at_once() {
     let instruction = |term: &str| match term {
         "|" => r#"{"type": "SEPARATOR"}"#.to_owned(),

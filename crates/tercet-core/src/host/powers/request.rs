@@ -38,7 +38,12 @@ pub enum Power<'a> {
     /// `Number`: the exit code of a process, or [`KILLED`]. Closes the handle.
     Wait(Handle),
     /// `Both`: as `Start` and `Wait`, with up to `capture` bytes of the output if that is given.
-    Run { command: &'a OsStr, capture: Option<u64> },
+    Run {
+        /// What the shell runs.
+        command: &'a OsStr,
+        /// The most bytes of its output to give.
+        capture: Option<u64>,
+    },
     /// `Number`: the handle of a connection to this IPv4 address and port.
     Connect(&'a str, u16),
     /// `Number`: the handle of a listener.
@@ -59,9 +64,13 @@ pub enum Power<'a> {
     Variable(&'a str),
     /// `Bytes`: the name of this computer.
     HostName,
-    /// `Number`: the seconds by which local time is ahead of UTC, 0 without the `env` grant. The moment is
-    /// `seconds` after the start of 1970, on a local clock if `local`.
-    ZoneOffset { seconds: i64, local: bool },
+    /// `Number`: the seconds by which local time is ahead of UTC, 0 without the `env` grant.
+    ZoneOffset {
+        /// The moment, after the start of 1970.
+        seconds: i64,
+        /// Whether that is read from a local clock.
+        local: bool,
+    },
 }
 
 /// The exit code of a process that a signal ended.
@@ -81,22 +90,27 @@ impl Power<'_> {
 /// What may be done with a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpenMode {
+    /// Reads a file that exists.
     Read,
     /// Creates or empties it.
     Replace {
+        /// Whether it may be read too.
         and_read: bool,
     },
     /// Creates it if need be. Every write goes to its end.
     Append {
+        /// Whether it may be read too.
         and_read: bool,
     },
 }
 
 impl OpenMode {
+    /// Whether the file may be read.
     pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::Replace { and_read: true } | Self::Append { and_read: true })
     }
 
+    /// Whether the file may be written.
     pub fn writes(self) -> bool {
         self != Self::Read
     }
@@ -128,7 +142,10 @@ pub enum PathQuery {
 pub enum PathChange<'a> {
     /// A file or an empty folder.
     Remove,
+    /// Makes a folder.
     MakeFolder,
+    /// Removes an empty folder.
     RemoveFolder,
+    /// Moves it to this path.
     RenameTo(&'a Path),
 }
