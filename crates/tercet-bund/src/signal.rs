@@ -28,7 +28,7 @@ pub enum Cause {
 }
 
 impl From<Cause> for Signal {
-    #[cold]
+    #[inline(always)]
     fn from(cause: Cause) -> Self {
         Self(Box::new(cause))
     }
@@ -74,6 +74,7 @@ impl Signal {
 
     /// Names the word that a fault came from, unless a word that it called is named already.
     #[must_use]
+    #[inline]
     pub fn within(mut self, word: EntryId) -> Self {
         if let Cause::Fault(fault) = &mut *self.0 {
             fault.word.get_or_insert(word);

@@ -162,7 +162,7 @@ impl<S: Shape> Block<S> {
     }
 
     /// Makes room for `more` items in a block that has one owner. The block may move.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, more: usize) -> Result {
         assert!(self.is_unique());
         if self.capacity() - self.len() < more { self.grow(more) } else { Ok(()) }
@@ -186,7 +186,7 @@ impl<S: Shape> Block<S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: S::Item) -> Result {
         self.reserve(1)?;
         // SAFETY: `reserve` saw that we are the only owner, and made room.

@@ -6,6 +6,9 @@ use super::{List, Map, Value, View};
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result, Signal};
 
+/// Bytes compared between two looks at the interrupt.
+const PIECE: usize = 4 << 20;
+
 /// Two containers that are being compared, and how far that has come.
 enum Open {
     Lists(List, List, usize),
@@ -22,8 +25,6 @@ fn order_mixed(integer: i64, float: f64) -> Option<Ordering> {
 /// The order of two texts that are paid for.
 #[inline]
 pub fn order_bytes(mut left: &[u8], mut right: &[u8]) -> Result<Ordering> {
-    /// Bytes compared between two looks at the interrupt.
-    const PIECE: usize = 4 << 20;
     while left.len().min(right.len()) > PIECE && left[..PIECE] == right[..PIECE] {
         meter::poll()?;
         (left, right) = (&left[PIECE..], &right[PIECE..]);
@@ -32,7 +33,7 @@ pub fn order_bytes(mut left: &[u8], mut right: &[u8]) -> Result<Ordering> {
 }
 
 /// The order of two numbers, or of two Strings; nothing for other pairs.
-#[inline]
+#[inline(always)]
 fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>>> {
     Ok(Some(match (left, right) {
         (View::Integer(left), View::Integer(right)) => Some(left.cmp(&right)),
@@ -49,7 +50,18 @@ fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>
 
 impl Value {
     /// Structural equality. Only a limit can make it fail.
+    #[inline]
     pub fn equals(&self, other: &Self) -> Result<bool> {
+        match (self.view(), other.view()) {
+            (View::Integer(left), View::Integer(right)) => Ok(left == right),
+            (View::Text(left), View::Text(right)) if left.len().min(right.len()) <= PIECE => {
+                meter::work_on_text(left.len().min(right.len())).map(|()| left == right)
+            }
+            _ => self.equals_in_depth(other),
+        }
+    }
+
+    fn equals_in_depth(&self, other: &Self) -> Result<bool> {
         let mut open = Metered::default();
         let mut same = Self::equal_so_far(self, other, &mut open)?;
         while same && let Some(innermost) = open.last_mut() {

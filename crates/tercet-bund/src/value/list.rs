@@ -148,12 +148,18 @@ impl List {
     }
 
     /// A List of any values, stored as tightly as they allow. It pays for each item.
+    #[inline]
     pub fn collect(items: impl IntoIterator<Item = Result<Value>>) -> Result<Self> {
-        let (mut list, items) = (Self::default(), items.into_iter());
-        let expected = items.size_hint().0;
+        let items = items.into_iter();
+        Self::collect_about(items.size_hint().0, items)
+    }
+
+    /// As [`List::collect`], for items whose iterator does not know how many they are.
+    pub fn collect_about(expected: usize, items: impl Iterator<Item = Result<Value>>) -> Result<Self> {
+        let mut list = Self::default();
         for item in items {
             let item = item?;
-            if list.is_empty() {
+            if list.0.tag() == Tag::Empty {
                 list = Self::with_capacity(item.tag().list(), expected)?;
             }
             list.push(item)?;
@@ -248,7 +254,7 @@ impl List {
     }
 
     /// Makes this the only reference to a block that can store the items of a List tagged `tag`.
-    #[inline]
+    #[inline(always)]
     fn admit(&mut self, tag: Tag) -> Result {
         let fits = self.0.tag() == tag || self.0.tag() == Tag::Values && !self.is_empty();
         if fits && self.0.is_unique() { Ok(()) } else { self.restore_as(tag) }
@@ -277,7 +283,7 @@ impl List {
         with_block!(self, |block| block.reserve(1))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value) -> Result {
         self.admit(value.tag().list())?;
         match self.0.tag() {

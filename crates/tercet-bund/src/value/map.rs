@@ -3,12 +3,10 @@
 use std::hash::BuildHasher;
 use std::mem::MaybeUninit;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::block::{Block, Shape};
+use super::index::Index;
 use super::{Tag, Tags, Text, Value, bucket, subtype};
-use crate::meter::{self, Held};
+use crate::meter;
 use crate::signal::Result;
 
 /// The most entries that are searched without an index.
@@ -36,7 +34,8 @@ pub enum Role {
     Object,
 }
 
-/// A removed entry stays behind with a vacant key, until half of all are such.
+/// In a Map with an index, a removed entry stays behind with a vacant key, until half of all are such.
+#[derive(Clone)]
 #[repr(C)]
 pub struct Entry {
     key: Key,
@@ -48,14 +47,6 @@ pub struct Bookkeeping {
     live: usize,
     index: Option<Box<Index>>,
     pub(super) role: Role,
-}
-
-struct Index {
-    positions: HashTable<usize>,
-    hasher: RandomState,
-    /// The most entries that it was made and counted for.
-    capacity: usize,
-    _held: Held,
 }
 
 // SAFETY: only this shape claims `Map`, and `free` uses it for that tag.
@@ -100,7 +91,7 @@ enum Probe<'a> {
 impl Value {
     /// Compares word by word, which keeps both sides in registers.
     #[inline(always)]
-    fn is(&self, [head, bits]: [u64; 2]) -> bool {
+    pub(super) fn is(&self, [head, bits]: [u64; 2]) -> bool {
         self.head == head && self.bits == bits
     }
 }
@@ -114,17 +105,17 @@ impl Probe<'_> {
         }
     }
 
-    #[inline]
-    fn hash(self, hasher: &RandomState) -> u64 {
+    #[inline(always)]
+    fn hash(self, index: &Index) -> u64 {
         match self {
-            Self::Words([head, bits]) => hasher.hash_one(u128::from(head) << 64 | u128::from(bits)),
-            Self::Long(text) => hasher.hash_one(text),
+            Self::Words([head, bits]) => index.hasher.hash_one(u128::from(head) << 64 | u128::from(bits)),
+            Self::Long(text) => index.hasher.hash_one(text),
         }
     }
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     fn probe(&self) -> Probe<'_> {
         match self.0.get::<Text>() {
             Some(text) if self.0.tag() == Tag::Long => Probe::Long(text),
@@ -145,12 +136,12 @@ impl Key {
 }
 
 impl Map {
-    #[inline]
+    #[inline(always)]
     pub fn new(role: Role) -> Result<Self> {
         Self::with_capacity(role, 4)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn with_capacity(role: Role, capacity: usize) -> Result<Self> {
         Block::<Self>::allocate(Tag::Map, Bookkeeping { live: 0, index: None, role }, capacity).map(Self)
     }
@@ -196,39 +187,46 @@ impl Map {
         let entries = self.block().items();
         match (&self.block().extra().index, probe) {
             (None, Probe::Words(words)) => entries.iter().position(|entry| entry.key.0.is(words)),
-            (index, _) => Self::search_further(entries, index.as_deref(), probe),
+            (Some(index), Probe::Words([head, bits])) => Self::search_index(entries, index, head, bits),
+            (index, Probe::Long(text)) => Self::search_for_long(entries, index.as_deref(), text),
         }
     }
 
+    /// The words come one by one, so that they stay in registers.
     #[inline(never)]
-    fn search_further(entries: &[Entry], index: Option<&Index>, probe: Probe<'_>) -> Option<usize> {
-        let is_it = |&at: &usize| probe.matches(&entries[at].key);
+    fn search_index(entries: &[Entry], index: &Index, head: u64, bits: u64) -> Option<usize> {
+        index.find(Probe::Words([head, bits]).hash(index), |at| entries[at].key.0.is([head, bits]))
+    }
+
+    #[inline(never)]
+    fn search_for_long(entries: &[Entry], index: Option<&Index>, text: &str) -> Option<usize> {
+        let is_it = |at: usize| Probe::Long(text).matches(&entries[at].key);
         match index {
-            None => (0..entries.len()).find(is_it),
-            Some(index) => index.positions.find(probe.hash(&index.hasher), is_it).copied(),
+            None => (0..entries.len()).find(|&at| is_it(at)),
+            Some(index) => index.find(Probe::Long(text).hash(index), is_it),
         }
     }
 
     /// Where the entry lies. The position holds until an entry is removed.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, key: &Key) -> Option<usize> {
         self.search(key.probe())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &Key) -> Option<&Value> {
         self.position(key).map(|at| &self.block().items()[at].value)
     }
 
     /// The entry under a String key.
-    #[inline]
+    #[inline(always)]
     pub fn slot(&self, name: &str) -> Option<&Value> {
         let probe = Text::short(name).map_or(Probe::Long(name), |short| Probe::Words(short.as_ref().words()));
         self.search(probe).map(|at| &self.block().items()[at].value)
     }
 
     /// The value at a [`Map::position`], to change in place.
-    #[inline]
+    #[inline(always)]
     pub fn value_mut(&mut self, position: usize) -> Result<&mut Value> {
         self.unshare()?;
         Ok(&mut self.0.block_mut::<Self>().parts_mut().1[position].value)
@@ -242,6 +240,7 @@ impl Map {
         Ok(position)
     }
 
+    #[inline(always)]
     pub fn set_slot(&mut self, name: &str, value: impl Into<Value>) -> Result {
         self.insert(Text::new(name)?.into(), value.into()).map(drop)
     }
@@ -252,15 +251,17 @@ impl Map {
         self.unshare()?;
         let block = self.0.block_mut::<Self>();
         let position = block.len();
-        if position >= FEW && block.extra().index.as_ref().is_none_or(|index| index.capacity <= position) {
+        if position >= FEW && block.extra().index.as_ref().is_none_or(|index| index.capacity() <= position) {
             block.reserve(1)?;
             Self::reindex(block)?;
         }
-        block.push(Entry { key, value })?;
+        block.push(Entry { key: Key(Value::VACANT), value: Value::VACANT })?;
         let (book, entries) = block.parts_mut();
+        entries[position].key.0.fill(key.0);
+        entries[position].value.fill(value);
         book.live += 1;
         if let Some(index) = &mut book.index {
-            index.add(entries, position);
+            index.add(entries[position].key.probe().hash(index), position);
         }
         Ok(position)
     }
@@ -268,20 +269,10 @@ impl Map {
     /// Builds an index that is large enough for the block's capacity.
     #[inline(never)]
     fn reindex(block: &mut Block<Self>) -> Result {
-        // A table has a power of two of buckets, at most seven in eight of them full.
-        let capacity = block.capacity();
-        let _held = Held::new(
-            (capacity * 8 / 7).next_power_of_two() * (size_of::<usize>() + 1) + size_of::<Index>(),
-        )?;
-        let mut index = Index {
-            positions: HashTable::with_capacity(capacity),
-            hasher: RandomState::default(),
-            capacity,
-            _held,
-        };
+        let mut index = Index::new(block.capacity())?;
         let (book, entries) = block.parts_mut();
-        for position in (0..entries.len()).filter(|&at| !entries[at].key.is_removed()) {
-            index.add(entries, position);
+        for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.key.is_removed()) {
+            index.add(entry.key.probe().hash(&index), position);
             // Each may be the first to touch a page of the table, which takes microseconds.
             meter::tick(16)?;
         }
@@ -295,18 +286,35 @@ impl Map {
         self.unshare()?;
         let block = self.0.block_mut::<Self>();
         let (book, entries) = block.parts_mut();
-        if let Some(Index { positions, hasher, .. }) = book.index.as_deref_mut()
-            && let Ok(indexed) = positions.find_entry(key.probe().hash(hasher), |&at| at == position)
-        {
-            indexed.remove();
-        }
         entries[position].key.0.take();
         let value = entries[position].value.take();
         book.live -= 1;
-        if book.live < entries.len() / 2 {
-            *self = self.copy(|entry| !entry.key.is_removed(), self.len())?;
+        if let Some(index) = &mut book.index {
+            index.remove(key.probe().hash(index), position);
+            if book.live < entries.len() / 2 {
+                self.compact()?;
+            }
+        } else {
+            (position + 1..entries.len()).for_each(|later| entries.swap(later - 1, later));
+            block.pop();
         }
         Ok(Some(value))
+    }
+
+    #[inline(never)]
+    fn compact(&mut self) -> Result {
+        let mut compact = Self::with_capacity(self.role(), self.len() + 1)?;
+        let block = compact.0.block_mut::<Self>();
+        for (key, value) in self.iter() {
+            block.push(Entry { key: key.clone(), value: value.clone() })?;
+            meter::tick(1)?;
+        }
+        block.parts_mut().0.live = self.len();
+        if self.len() > FEW {
+            Self::reindex(block)?;
+        }
+        *self = compact;
+        Ok(())
     }
 
     /// Makes this the only reference to its entries. Positions stay as they are.
@@ -315,26 +323,23 @@ impl Map {
         if self.0.is_unique() { Ok(()) } else { self.copy_on_write() }
     }
 
-    fn copy_on_write(&mut self) -> Result {
-        let copy = self.copy(|_| true, self.block().len())?;
-        meter::work(self.len())?;
-        *self = copy;
-        Ok(())
-    }
-
     #[inline(never)]
-    fn copy(&self, wanted: impl Fn(&&Entry) -> bool, count: usize) -> Result<Self> {
-        let mut copy = Self::with_capacity(self.role(), count + 1)?;
-        let block = copy.0.block_mut::<Self>();
-        for Entry { key, value } in self.block().items().iter().filter(wanted) {
-            block.push(Entry { key: key.clone(), value: value.clone() })?;
-            meter::tick(1)?;
+    fn copy_on_write(&mut self) -> Result {
+        /// Entries copied between two looks at the interrupt.
+        const PIECE: usize = 1 << 16;
+        let (Bookkeeping { live, index, role }, entries) = (self.block().extra(), self.block().items());
+        // A constructor's first change copies its object, and more fields tend to follow.
+        let spare = if *role == Role::Object { 4 } else { 1 };
+        let index = index.as_ref().map(|index| index.copy().map(Box::new)).transpose()?;
+        let book = Bookkeeping { live: *live, index, role: *role };
+        let mut copy = Block::<Self>::allocate(Tag::Map, book, entries.len() + spare)?;
+        for piece in entries.chunks(PIECE) {
+            copy.block_mut::<Self>().extend(piece.iter().cloned())?;
+            meter::tick(piece.len())?;
         }
-        block.parts_mut().0.live = self.len();
-        if count > FEW {
-            Self::reindex(block)?;
-        }
-        Ok(copy)
+        meter::work(*live)?;
+        self.0 = copy;
+        Ok(())
     }
 }
 
@@ -431,12 +436,5 @@ impl Drop for Entries {
     fn drop(&mut self) {
         // SAFETY: nothing reads them again.
         unsafe { std::ptr::from_mut(self.gathered()).drop_in_place() }
-    }
-}
-
-impl Index {
-    fn add(&mut self, entries: &[Entry], position: usize) {
-        let hash = |&at: &usize| entries[at].key.probe().hash(&self.hasher);
-        self.positions.insert_unique(hash(&position), position, hash);
     }
 }

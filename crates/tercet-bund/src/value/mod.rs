@@ -4,6 +4,7 @@ mod block;
 mod builder;
 mod compare;
 mod count;
+mod index;
 mod lambda;
 mod list;
 mod map;

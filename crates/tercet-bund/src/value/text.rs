@@ -19,11 +19,15 @@ const PIECE: usize = 1 << 16;
 /// A text in pieces that are quick to walk, each paid for as it is reached.
 #[inline]
 pub fn pieces(mut text: &str) -> impl Iterator<Item = Result<&str>> {
-    std::iter::from_fn(move || {
-        let piece;
-        (piece, text) = text.split_at(text.floor_char_boundary(PIECE));
-        (!piece.is_empty()).then(|| meter::work_on_text(piece.len()).map(|()| piece))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let piece;
+            (piece, text) =
+                if text.len() <= PIECE { (text, "") } else { text.split_at(text.floor_char_boundary(PIECE)) };
+            (!piece.is_empty()).then(|| meter::work_on_text(piece.len()).map(|()| piece))
+        },
+    )
 }
 
 /// The characters of a text, at a unit of fuel each.
@@ -137,6 +141,9 @@ impl Text {
     #[inline]
     fn append(&mut self, text: &str) -> Result {
         let block = self.0.block_mut::<Self>();
+        if let &[byte] = text.as_bytes() {
+            return block.push(byte).map(|()| *block.parts_mut().0 += 1);
+        }
         block.reserve(text.len())?;
         for piece in pieces(text) {
             let piece = piece?;
@@ -265,7 +272,7 @@ impl std::fmt::Display for Text {
 impl PartialEq for Text {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.0.words() == other.0.words() || self.0.tag() == Tag::Long && self.as_str() == other.as_str()
+        self.0.is(other.0.words()) || self.0.tag() == Tag::Long && self.as_str() == other.as_str()
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use crate::embed::table::Hosted;
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, Signal, abridged};
-use crate::value::{Lambda, Map, Role, Text, Value, View};
+use crate::value::{Lambda, Map, Role, Tag, Text, Value, View};
 use crate::words::{self, EntryId};
 
 /// How many aliases a name may pass through before following them costs fuel.
@@ -112,7 +112,18 @@ impl Dictionary {
         })
     }
 
-    #[inline]
+    /// As [`Dictionary::resolve`], but quicker for a lambda with a short name.
+    #[inline(always)]
+    pub fn resolve_text(&self, name: &Text) -> Result<Callee> {
+        if name.as_ref().tag() == Tag::Short
+            && !name.starts_with('$')
+            && let Some(lambda) = self.words.get(name.as_key()).and_then(Value::get::<Lambda>)
+        {
+            return Ok(Callee::Lambda(lambda.clone()));
+        }
+        self.resolve(name)
+    }
+
     pub fn resolve<'a>(&'a self, mut name: &'a str) -> Result<Callee> {
         for hops in 0.. {
             if name.len() > Self::LONGEST_ASSUMED {

@@ -264,7 +264,7 @@ impl State {
     /// Has the interpreter call the word of this name, once the running word has returned this.
     pub fn call(&self, name: &Text) -> Result {
         name.as_key().pay()?;
-        Err(match self.dictionary.resolve(name)? {
+        Err(match self.dictionary.resolve_text(name)? {
             Callee::Lambda(lambda) => Cause::Run(lambda).into(),
             Callee::Builtin(word) => Cause::Call(word).into(),
         })

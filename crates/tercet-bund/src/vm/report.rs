@@ -76,7 +76,7 @@ impl State {
     pub(super) fn wording(&self, fault: &Fault) -> String {
         let names_no_word = matches!(fault.kind, Kind::Raise | Kind::Assert) || fault.unknown.is_some();
         match self.culprit(fault).filter(|_| !names_no_word) {
-            Some(word) => format!("`{}`: {}", word.entry().name, fault.message),
+            Some(word) => ["`", &word.entry().name, "`: ", &fault.message].concat(),
             None => fault.message.clone(),
         }
     }

@@ -23,7 +23,7 @@ impl Ring {
         self.values.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, more: usize) -> Result {
         if self.values.capacity() - self.len() < more {
             self.values.reserve_exact(self.held.grow::<Value>(self.len(), self.values.capacity(), more)?);
@@ -31,12 +31,12 @@ impl Ring {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value) -> Result {
         if self.len() == self.values.capacity() {
             return self.grow_and_push(value);
         }
-        self.values.push_back(value);
+        self.values.push_back_mut(Value::VACANT).fill(value);
         Ok(())
     }
 
@@ -63,15 +63,22 @@ impl Ring {
 
     /// Takes `…` out, top first.
     pub fn fold(&mut self) -> Result<List> {
-        List::collect(std::iter::from_fn(|| self.pop_to_marker().map(Ok)))
+        let count = self.values.iter().rev().take_while(|value| !value.is_marker()).count();
+        List::collect_about(count, std::iter::from_fn(|| self.pop_to_marker().map(Ok)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Value> {
         // `take` reads word by word, which a value that was just pushed needs in order not to stall.
         let top = self.values.back_mut()?.take();
         std::mem::forget(self.values.pop_back());
         Some(top)
+    }
+
+    /// Drops all values, and keeps their room only if it is small.
+    #[inline]
+    pub fn reset(&mut self) {
+        if self.values.capacity() > 8 { *self = Self::default() } else { self.values.clear() }
     }
 
     /// Removes the top if it is a marker, and says whether it was.

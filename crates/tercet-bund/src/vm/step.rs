@@ -136,14 +136,14 @@ impl Run<'_> {
                 flat.dying(run).iter().for_each(|&slot| self.locals[local(slot)] = Value::VACANT)
             }
             Op::Word(word) if self.dictionary.hides_builtins => {
-                return self.call_named(&word.entry().name, site);
+                return self.call_resolved(self.dictionary.resolve(&word.entry().name)?, site);
             }
             Op::Word(word) | Op::Builtin(word) => {
                 return self
                     .invoke(word, site)
                     .map(|switched| if switched { Flow::Switch } else { Flow::Next });
             }
-            Op::Call(index) => return self.call_named(name(index), site),
+            Op::Call(index) => return self.call_resolved(self.dictionary.resolve_text(name(index))?, site),
             Op::Delay(index) if let Some(word) = self.dictionary.hosted.applicative(name(index)) => {
                 let callee = self.dictionary.hosted.lambda(word)?;
                 return self.enter(callee).map(|()| Flow::Switch);
@@ -174,8 +174,8 @@ impl Run<'_> {
         Ok(Flow::Next)
     }
 
-    fn call_named(&mut self, name: &str, site: Option<&Site>) -> Result<Flow> {
-        let switched = match self.dictionary.resolve(name)? {
+    fn call_resolved(&mut self, callee: Callee, site: Option<&Site>) -> Result<Flow> {
+        let switched = match callee {
             Callee::Lambda(lambda) => self.run_lambda(lambda).map(|()| true),
             Callee::Builtin(word) => self.invoke(word, site),
         }?;

@@ -120,10 +120,14 @@ impl World {
         })
     }
 
+    #[inline(always)]
     fn find(&self, name: &Text) -> Option<usize> {
-        match self.by_name.as_ref().and_then(|by_name| by_name.get(name.as_key())).map(Value::view) {
-            Some(View::Integer(node)) => Some(node as usize),
-            _ => (self.name() == name).then_some(self.current),
+        if self.name() == name {
+            return Some(self.current);
+        }
+        match self.by_name.as_ref()?.get(name.as_key())?.view() {
+            View::Integer(node) => Some(node as usize),
+            _ => None,
         }
     }
 
@@ -150,9 +154,11 @@ impl World {
 
     fn find_or_add(&mut self, name: &Text) -> Result<usize> {
         name.as_key().pay()?;
-        if let Some(node) = self.find(name) {
-            return Ok(node);
-        }
+        self.find(name).map_or_else(|| self.add(name), Ok)
+    }
+
+    /// Puts a stack with a new name after the current one.
+    fn add(&mut self, name: &Text) -> Result<usize> {
         self.nodes.reserve(1)?;
         let by_name = match &mut self.by_name {
             Some(by_name) => by_name,
@@ -165,20 +171,23 @@ impl World {
         let index = self.spare.unwrap_or(self.nodes.len());
         by_name.insert(name.clone().into(), (index as i64).into())?;
         let (previous, next) = (self.current, self.nodes[self.current].next);
-        let node = Node { name: name.clone(), values: Ring::default(), vars: None, previous, next };
+        let name = name.clone();
         match self.nodes.get_mut(index) {
             Some(spare) => {
-                self.spare = Some(std::mem::replace(spare, node).next).filter(|&next| next != index)
+                self.spare = Some(spare.next).filter(|&next| next != index);
+                (spare.name, spare.previous, spare.next) = (name, previous, next);
             }
-            None => self.nodes.push(node)?,
+            None => self.nodes.push(Node { name, values: Ring::default(), vars: None, previous, next })?,
         }
         (self.nodes[previous].next, self.nodes[next].previous) = (index, index);
         Ok(index)
     }
 
+    #[inline]
     fn switch(&mut self, node: usize) {
-        std::mem::swap(&mut self.stack, &mut self.nodes[self.current].values);
-        std::mem::swap(&mut self.stack, &mut self.nodes[node].values);
+        let Ok([left, entered]) = self.nodes.get_disjoint_mut([self.current, node]) else { return };
+        let values = std::mem::take(&mut entered.values);
+        left.values = std::mem::replace(&mut self.stack, values);
         self.current = node;
     }
 
@@ -207,7 +216,7 @@ impl World {
             let mut name = Text::new("#")?;
             name.push_str(itoa::Buffer::new().format(self.anonymous))?;
             if !self.has_stack(&name) {
-                return self.enter(&name);
+                return self.add(&name).map(|node| self.switch(node));
             }
         }
     }
@@ -215,7 +224,7 @@ impl World {
     /// Drops the current stack and its vars, and enters the previous one or a new `main`.
     pub fn drop_current(&mut self) {
         let dropped = self.current;
-        self.stack = Ring::default();
+        self.stack.reset();
         let node = &mut self.nodes[dropped];
         let (name, previous, next) =
             (std::mem::replace(&mut node.name, main_name()), node.previous, node.next);

@@ -40,12 +40,38 @@ fn shift_count(count: i64) -> Result<i64> {
     }
 }
 
+/// As `%` on Floats, whose library routine takes a step for each bit of the quotient.
+#[inline]
+fn float_remainder(x: f64, y: f64) -> f64 {
+    const FRACTION: u64 = f64::MANTISSA_DIGITS as u64 - 1;
+    let parts = |number: f64| {
+        let bits = number.abs().to_bits();
+        (bits >> FRACTION, u128::from(bits & ((1 << FRACTION) - 1) | 1 << FRACTION))
+    };
+    let ((x_exponent, x_digits), (y_exponent, y_digits)) = (parts(x), parts(y));
+    match x_exponent.checked_sub(y_exponent) {
+        Some(shift @ ..64) if x.is_finite() && y_exponent > FRACTION => {
+            // Both are whole multiples of this, so nothing is rounded.
+            let unit = f64::from_bits((y_exponent - FRACTION) << FRACTION);
+            (((x_digits << shift) % y_digits) as i64 as f64 * unit).copysign(x)
+        }
+        _ => x % y,
+    }
+}
+
 /// `+` on anything but two numbers.
 #[inline(always)]
 fn join(y: Value, x: Value) -> Result<Value> {
-    if let Some(short) = x.get::<Text>().zip(y.get()).and_then(|(x, y)| x.joined_if_short(y)) {
-        return Ok(short.into());
+    match (x.cast::<Text>(), y.get::<Text>()) {
+        (Ok(text), Some(more)) if let Some(short) = text.joined_if_short(more) => Ok(short.into()),
+        (Ok(mut text), Some(more)) => text.push_str(more).map(|()| text.into()),
+        (Ok(text), None) => join_others(y, text.into()),
+        (Err(x), _) => join_others(y, x),
     }
+}
+
+#[inline(never)]
+fn join_others(y: Value, x: Value) -> Result<Value> {
     let followed_by = |text: Value, more: &Value| {
         let mut text = Text::accept(text)?;
         text.push_str(&more.printed()?).map(|()| text.into())
@@ -129,7 +155,7 @@ words! {
     ["%"] "y x -- r" .inline(Arithmetic(Remainder))
     example "3 -7 % 2 5.5 %" => "-1 1.5" example "-1 -9223372036854775808 %" => "0";
     fn remainder(y: Number, x: Number) -> Result<Number> {
-        combine(divisor(y)?, x, |x, y| Some(x.wrapping_rem(y)), |x, y| x % y)
+        combine(divisor(y)?, x, |x, y| Some(x.wrapping_rem(y)), float_remainder)
     }
 
     /// Repeats `+` until one value is left.
@@ -224,5 +250,20 @@ words! {
     example "2 9223372036854775807 wrapping.mul" => "-2";
     fn wrapping_multiply(y: i64, x: i64) -> i64 {
         x.wrapping_mul(y)
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn float_remainders_are_exact() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let special = [0.0, -0.0, 1.0, -3.5, 7.0, 5e-324, f64::MIN_POSITIVE, f64::MAX, f64::INFINITY, f64::NAN];
+    let near = (0..50_000).map(|_| {
+        let y = random.u64(..);
+        (f64::from_bits(y.wrapping_add(random.u64(..70 << 52))), f64::from_bits(y))
+    });
+    for (x, y) in special.into_iter().flat_map(|x| special.map(|y| (x, y))).chain(near) {
+        let (found, wanted) = (float_remainder(x, y), x % y);
+        assert!(found.to_bits() == wanted.to_bits() || found.is_nan() && wanted.is_nan(), "{x:e} % {y:e}");
     }
 }

@@ -19,7 +19,7 @@ pub fn built_in_classes() -> Result<Map> {
         for &(slot, word) in methods {
             class.set_slot(slot, Name::pointer(Text::new(slot)?, Binding::Fixed(word))?)?;
         }
-        table.set_slot(name, class)
+        objects::define(&mut table, Text::new(name)?, class)
     };
     add("Display", None, &[("format", part!(format_object)), ("display", part!(display_object))])?;
     let printing =

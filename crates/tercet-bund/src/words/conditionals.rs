@@ -6,12 +6,13 @@ use super::declare::{Operand, routines, words};
 use super::table::{built_in, part};
 use super::{execute, format, names, objects};
 use crate::plain::{Expansion, Slot};
-use crate::signal::{Kind, Result, abridged};
+use crate::signal::{Kind, Result, Signal, abridged};
 use crate::term::nested;
 use crate::value::{Binding, Builder, Key, Lambda, List, Map, Name, Role, Text, Value, View, pieces};
 use crate::vm::Run;
 
 /// A Conditional of this type, with the constructor's operand if it has one.
+#[inline(always)]
 pub fn conditional(kind: &str, name: Option<Text>) -> Result<Map> {
     let mut conditional = Map::new(Role::Conditional)?;
     conditional.set_slot("type", Text::new(kind)?)?;
@@ -20,12 +21,15 @@ pub fn conditional(kind: &str, name: Option<Text>) -> Result<Map> {
 }
 
 /// A slot that may be missing, but must otherwise be a `T`.
+#[inline(always)]
 pub fn optional<T: Operand>(map: &Map, slot: &str) -> Result<Option<T>> {
     let Some(value) = map.slot(slot) else { return Ok(None) };
-    T::convert(value.clone()).map(Some).map_err(|other| {
-        let (slot, found) = (abridged(slot), other.describe());
-        Kind::Type.fault(format!("the slot `{slot}` needs {}, but holds {found}", T::ACCEPTS.name))
-    })
+    T::convert(value.clone()).map(Some).map_err(|other| misfit(slot, T::ACCEPTS.name, &other))
+}
+
+#[cold]
+fn misfit(slot: &str, wanted: &str, found: &Value) -> Signal {
+    Kind::Type.fault(format!("the slot `{}` needs {wanted}, but holds {}", abridged(slot), found.describe()))
 }
 
 pub fn required<T: Operand>(map: &Map, slot: &str) -> Result<T> {
@@ -33,10 +37,12 @@ pub fn required<T: Operand>(map: &Map, slot: &str) -> Result<T> {
 }
 
 /// The Lambda or Ptr in a slot, unless the slot is missing.
-pub fn runnable(map: &Map, slot: &str) -> Result<Option<Value>> {
-    match map.slot(slot) {
-        Some(pointer) if matches!(pointer.view(), View::Ptr(_)) => Ok(Some(pointer.clone())),
-        _ => Ok(optional::<Lambda>(map, slot)?.map(Value::from)),
+#[inline(always)]
+pub fn runnable(map: &Map, slot: &Text) -> Result<Option<Value>> {
+    match map.get(slot.as_key()) {
+        None => Ok(None),
+        Some(code) if matches!(code.view(), View::Lambda(_) | View::Ptr(_)) => Ok(Some(code.clone())),
+        Some(other) => Err(misfit(slot, Lambda::ACCEPTS.name, other)),
     }
 }
 
@@ -61,7 +67,7 @@ fn register_curried(vm: &mut Run<'_>, curry: &Map) -> Result {
     let mut data: List = optional(curry, "data")?.unwrap_or_default();
     data.reverse()?;
     let mut terms = List::literal([data.into(), fixed_call("unfold")?].into_iter())?;
-    if let Some(body) = runnable(curry, "lambda")? {
+    if let Some(body) = runnable(curry, &Text::new("lambda")?)? {
         terms.push(body)?;
         terms.push(fixed_call("!")?)?;
     }
@@ -191,7 +197,7 @@ words! {
     /// The slot `try` as the operand of the word `try`.
     [] "m -- λ";
     fn tried(conditional: Map) -> Result<Lambda> {
-        match runnable(&conditional, "try")?.map(Value::cast) {
+        match runnable(&conditional, &Text::new("try")?)?.map(Value::cast) {
             Some(Ok(lambda)) => Ok(lambda),
             Some(Err(pointer)) => Lambda::of_terms(&List::literal([pointer, fixed_call("!")?].into_iter())?),
             None => Lambda::of_terms(&List::default()),

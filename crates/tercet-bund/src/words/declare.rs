@@ -311,7 +311,7 @@ macro_rules! words {
     )*) => {
         $(
             $(#[doc = $meaning])+
-            #[inline]
+            #[inline(always)]
             pub fn $function($($vm: &mut $crate::vm::Run<'_>,)? $($operand: $type),*) $(-> $results)? $body
         )*
 

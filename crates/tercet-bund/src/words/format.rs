@@ -17,7 +17,7 @@ fn malformed(problem: &str) -> Signal {
 }
 
 /// The offset of the first brace in `text`, or of a backslash if those count, or else the length.
-#[inline]
+#[inline(always)]
 fn next_special(text: &str, backslashes: bool) -> Result<usize> {
     const NEAR: usize = 16;
     let (bytes, third) = (text.as_bytes(), if backslashes { b'\\' } else { b'{' });
@@ -80,7 +80,7 @@ fn remembered(
 }
 
 /// The top of the stack, for a placeholder.
-#[inline]
+#[inline(always)]
 pub fn pop_for(vm: &mut Run<'_>, key: &str) -> Result<Value> {
     vm.world.stack.pop().ok_or_else(|| {
         Kind::Underflow
@@ -95,7 +95,7 @@ words! {
     ["format"] "values template -- s" .bench(S)
     example r#"2 :x "{name}={value}, \{{ name }\}" format"# => "x=2, {x}";
     fn format(&mut vm, template: Text) -> Result<Text> {
-        expand(&template, |key| pop_for(vm, key))
+        expand(&template, #[inline(always)] |key| pop_for(vm, key))
     }
 
     /// A number with exactly so many decimals, from 0 to 100. Ties round to even.

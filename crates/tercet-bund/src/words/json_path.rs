@@ -1,7 +1,9 @@
 //! Queries as in RFC 9535. A library reads them, but they run here, where each node is paid for.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use jsonpath_rust::parser::errors::JsonPathError;
 use jsonpath_rust::parser::model::{
     Comparable, Comparison, Filter, FilterAtom, FnArg, Literal, Segment, Selector, SingularQuery,
@@ -15,7 +17,7 @@ use super::declare::{Number, words};
 use crate::meter::{self, Metered};
 use crate::signal::{Cause, Kind, Result, Signal, abridged, wrong_type};
 use crate::term::nested;
-use crate::value::{Json, List, Tag, Text, Value, View};
+use crate::value::{Items, Json, List, Tag, Text, Value, View};
 
 const LONGEST_PATH: usize = 4 << 10;
 
@@ -49,13 +51,33 @@ fn function_depth(path: &str) -> usize {
     deepest
 }
 
+/// The paths that a machine has read lately. Like its patterns, they lie outside the guest's memory.
+#[derive(Default)]
+pub struct Paths(HashMap<Box<str>, Arc<[Segment]>>);
+
+impl Paths {
+    const MOST: usize = 32;
+
+    /// The price is the same whether or not it was read already.
+    fn get(&mut self, path: &str) -> Result<Arc<[Segment]>> {
+        if path.len() > LONGEST_PATH {
+            return Err(bad_path(&format!("it is longer than {} KiB", LONGEST_PATH >> 10)));
+        }
+        meter::work(path.len())?;
+        if let Some(segments) = self.0.get(path) {
+            return Ok(segments.clone());
+        } else if self.0.len() == Self::MOST {
+            self.0.clear();
+        }
+        Ok(self.0.entry(path.into()).or_insert(parse(path)?.into()).clone())
+    }
+}
+
 fn parse(path: &str) -> Result<Vec<Segment>> {
-    if path.len() > LONGEST_PATH {
-        return Err(bad_path(&format!("it is longer than {} KiB", LONGEST_PATH >> 10)));
-    } else if function_depth(path) > DEEPEST_FUNCTION {
+    if function_depth(path) > DEEPEST_FUNCTION {
         return Err(bad_path(&format!("the nesting of its functions is deeper than {DEEPEST_FUNCTION}")));
     }
-    meter::work(path.len()).and_then(|()| meter::poll())?;
+    meter::poll()?;
     match stacker::maybe_grow(1 << 20, 4 << 20, || parse_json_path(path)) {
         Ok(query) => Ok(query.segments),
         Err(JsonPathError::PestError(_)) => {
@@ -79,15 +101,22 @@ fn children(node: &Value) -> impl Iterator<Item = Value> {
 }
 
 /// Visits a List or Map and all those inside it, each before its children.
-fn descend(node: &Value, depth: usize, visit: &mut dyn FnMut(&Value) -> Result) -> Result {
-    meter::work(1)?;
-    if !matches!(unwrapped(node).view(), View::List(_) | View::Map(_)) {
-        return Ok(());
-    } else if depth == MAX_NESTING {
+fn descend(node: &Value, depth: usize, visit: &mut impl FnMut(&Value) -> Result) -> Result {
+    let (items, entries) = match unwrapped(node).view() {
+        View::List(list) => (meter::work(list.len()).map(|()| list.items())?, None),
+        View::Map(map) => (Items::Values(&[]), meter::work(map.len()).map(|()| Some(map))?),
+        _ => return Ok(()),
+    };
+    if depth == MAX_NESTING {
         return Err(Kind::Value.fault(format!("the nesting of the value is deeper than {MAX_NESTING}")));
     }
     visit(node)?;
-    nested(|| children(node).try_for_each(|child| descend(&child, depth + 1, visit)))
+    let items = if let Items::Values(items) = items { items } else { &[] };
+    let entries = entries.into_iter().flat_map(|map| map.iter().map(|(_, value)| value));
+    items.iter().chain(entries).try_for_each(|child| match unwrapped(child).view() {
+        View::List(_) | View::Map(_) => nested(|| descend(child, depth + 1, visit)),
+        _ => meter::tick(1),
+    })
 }
 
 /// The entry under a name. An Integer key has the name that `json.dump` gives it.
@@ -302,7 +331,7 @@ words! {
         if !matches!(root.view(), View::Json(_) | View::List(_) | View::Map(_)) {
             return Err(wrong_type("JSON, a Map or a List", &root));
         }
-        let (segments, patterns) = (parse(&path)?, &mut vm.patterns);
+        let (segments, patterns) = (vm.patterns.paths.get(&path)?, &mut vm.patterns);
         Query { root: &Value::NONE, patterns, checking: true }.follow(&segments, &Value::NONE)?;
         descend(&root, 0, &mut |_| Ok(()))?;
         let nodes = Query { root: &root, patterns, checking: false }.follow(&segments, unwrapped(&root))?;

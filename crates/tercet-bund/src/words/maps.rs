@@ -94,14 +94,14 @@ words! {
     ["keys"] "m -- l"
     example "dict :a 1 set :b 2 set keys" => "[ a ::  b :: ]";
     fn keys(map: Map) -> Result<List> {
-        List::collect(map.iter().map(|(key, _)| Ok(key.clone().into())))
+        List::collect_about(map.len(), map.iter().map(|(key, _)| Ok(key.clone().into())))
     }
 
     /// The values, in the order of their keys.
     ["values"] "m -- l"
     example "dict :a 1 set :b 2 set values" => "[ 1 ::  2 :: ]";
     fn values(map: Map) -> Result<List> {
-        List::collect(map.iter().map(|(_, value)| Ok(value.clone())))
+        List::collect_about(map.len(), map.iter().map(|(_, value)| Ok(value.clone())))
     }
 
     /// Sets each entry of y in m, so y wins. A List y goes through `convert.to_dict`. If the top is no Map,

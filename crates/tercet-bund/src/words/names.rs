@@ -1,6 +1,6 @@
 //! Defining words and aliases, and asking about them.
 
-use super::declare::words;
+use super::declare::{Operand, words};
 use super::{code, lookup, objects};
 use crate::meter;
 use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
@@ -57,7 +57,7 @@ words! {
             return define(vm, name, body.cast().map_err(|other| wrong_type("a Lambda or a CLASS", &other))?);
         }
         check_unprotected(&name)?;
-        objects::table(vm)?.insert(name.into(), body).map(drop)
+        objects::define(objects::table(vm)?, name, Map::accept(body)?)
     }
 
     /// Removes the program's lambda and the class of that name, if there are any.

@@ -22,12 +22,43 @@ pub fn expect_object(map: &Map) -> Result {
     if is_object(map) { Ok(()) } else { Err(wrong_type("an OBJECT", map.as_ref())) }
 }
 
-/// The program's classes, which start as the built-in ones.
+/// The program's classes, which start as the built-in ones. Each is stored by [`define`].
+#[inline]
 pub fn table<'a>(vm: &'a mut Run<'_>) -> Result<&'a mut Map> {
     Ok(match &mut vm.classes {
         Some(table) => table,
         absent => absent.insert(classes::built_in_classes()?),
     })
+}
+
+/// Stores a class as a pair with its blank object, which all its objects share until they change.
+pub fn define(table: &mut Map, name: Text, class: Map) -> Result {
+    let mut blank = class.clone().in_role(Role::Object)?;
+    blank.set_slot(".class_name", name.clone())?;
+    table.insert(name.into(), List::literal([class.into(), blank.into()].into_iter())?.into()).map(drop)
+}
+
+/// The class of that name, and its blank object.
+#[inline]
+fn defined<'a>(table: &'a Map, name: &Key) -> Option<(&'a Map, &'a Map)> {
+    match table.get(name)?.get::<List>()?.items() {
+        Items::Values([class, blank]) => class.get().zip(blank.get()),
+        _ => None,
+    }
+}
+
+#[inline]
+fn find_class<'a>(vm: &'a mut Run<'_>, name: &Text) -> Result<(&'a Map, &'a Map)> {
+    name.as_key().pay()?;
+    defined(table(vm)?, name.as_key()).ok_or_else(|| no_class(name))
+}
+
+#[cold]
+fn no_class(name: &str) -> Signal {
+    let name = abridged(name);
+    Kind::Undefined
+        .fault(format!("there is no class `{name}`"))
+        .help(format!("store it first, as in `:{name} class register`"))
 }
 
 /// Nothing for a List of bare numbers. Callers stop at the first misfit, so storage makes no difference.
@@ -39,15 +70,30 @@ fn parents(map: &Map) -> &[Value] {
     }
 }
 
+fn parent_names<'a>(classes: &'a Map, name: &Key) -> impl Iterator<Item = &'a Key> + use<'a> {
+    let names = defined(classes, name).map_or(&[][..], |(class, _)| parents(class));
+    names.iter().map_while(|name| name.get().map(Text::as_key))
+}
+
+/// Whether a walk of all its ancestors ends within so many visits, which proves that they form no cycle.
+fn has_few_ancestors(classes: &Map, name: &Key, visits: &mut usize) -> Result<bool> {
+    for parent in parent_names(classes, name) {
+        let Some(left) = visits.checked_sub(1) else { return Ok(false) };
+        *visits = left;
+        parent.pay()?;
+        if !has_few_ancestors(classes, parent, visits)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Refuses a class that is its own ancestor or descends from such a one, before any constructor runs.
 fn check_ancestry(classes: &Map, name: &Key) -> Result {
-    let parents_of = |name| {
-        let names = classes.get(name).and_then(Value::get).map_or(&[][..], parents);
-        names.iter().map_while(|name| name.get().map(Text::as_key))
-    };
-    if parents_of(name).next().is_none() {
+    if has_few_ancestors(classes, name, &mut { NEAR_ANCESTORS })? {
         return Ok(());
     }
+    let parents_of = |name| parent_names(classes, name);
     // For each class that was reached, whether it is still on the path.
     let (mut reached, mut path) = (Map::with_capacity(Role::Plain, 8)?, Metered::default());
     reached.insert(name.clone(), true.into())?;
@@ -99,7 +145,6 @@ fn search<'a>(object: &'a Map, key: &Key, path: &mut Path<'a>) -> Result<Option<
     }
 }
 
-/// A slot of an object or of one of its parents.
 /// What [`search`] finds first, if that is in the object or in one of the few ancestors that cost no fuel to visit.
 #[inline]
 pub fn near_member<'a>(object: &'a Map, key: &Key) -> Option<&'a Value> {
@@ -116,6 +161,7 @@ pub fn near_member<'a>(object: &'a Map, key: &Key) -> Option<&'a Value> {
     is_object(object).then(|| object.get(key).or_else(|| inherited(object, key, &mut { NEAR_ANCESTORS })))?
 }
 
+/// A slot of an object or of one of its parents.
 pub fn member<'a>(object: &'a Map, slot: &str) -> Result<Option<&'a Value>> {
     expect_object(object)?;
     search(object, Text::new(slot)?.as_key(), &mut Path::default())
@@ -169,6 +215,19 @@ pub fn send(vm: &mut Run<'_>, key: &Key, object: Map) -> Result {
     }
 }
 
+/// Takes a blank object and the names of its parents, builds those, and runs its constructor.
+fn initialise(code: &mut Expansion<'_, '_>) -> Result {
+    let (names, object) = (code.bind()?, code.bind()?);
+    control::transform(code, names, |code| code.call(part!(construct)))?;
+    code.read(&[object])?;
+    code.call(part!(adopt))?;
+    code.assign(object)?;
+    code.read(&[object])?;
+    conditionals::run(code, object, ".init")?;
+    code.read(&[object])?;
+    code.call(part!(settle))
+}
+
 /// Builds an object of a built-in class around a value.
 fn around(code: &mut Expansion<'_, '_>, value: impl Into<Value>, class: &str) -> Result {
     code.push(value)?;
@@ -185,15 +244,6 @@ words! {
         class.set_slot(PARENTS, List::default()).map(|()| class)
     }
 
-    /// An object of that class. The constructors of its parents run first, and each may pop more.
-    ["object"] "name -- OBJECT"
-    example ":Dog class :sound :woof set register :sound :Dog object ! nip" => "woof";
-    fn object(&mut vm, name: Text) -> Result {
-        resolve_class(vm, name.clone())?;
-        check_ancestry(table(vm)?, name.as_key())?;
-        vm.then_call([name.into()], part!(construct))
-    }
-
     /// Whether there is a class of that name.
     ["?class"] "name -- b" .closed()
     example ":Object ?class :Dog ?class" => "true false";
@@ -206,13 +256,7 @@ words! {
     ["resolve.class"] "name -- CLASS" .closed()
     example ":Object resolve.class :.super get" => "[ Printable :: ]";
     fn resolve_class(&mut vm, name: Text) -> Result<Map> {
-        name.as_key().pay()?;
-        table(vm)?.get(name.as_key()).and_then(Value::get).cloned().ok_or_else(|| {
-            let name = abridged(&name);
-            Kind::Undefined
-                .fault(format!("there is no class `{name}`"))
-                .help(format!("store it first, as in `:{name} class register`"))
-        })
+        find_class(vm, &name).map(|(class, _)| class.clone())
     }
 
     /// Whether x is an object. It keeps x.
@@ -255,19 +299,31 @@ words! {
         execute::execute(vm, code)
     }
 
+    /// As `instantiate`, if no ancestor of the class is its own.
+    [] "name -- o names" .closed();
+    fn instantiate_with_care(&mut vm, name: Text) -> Result<(Map, List)> {
+        let (object, names) = instantiate(vm, name.clone())?;
+        if !names.is_empty() {
+            check_ancestry(table(vm)?, name.as_key())?;
+        }
+        Ok((object, names))
+    }
+
     /// A class as an object whose parents are still names.
     [] "name -- o names" .closed();
     fn instantiate(&mut vm, name: Text) -> Result<(Map, List)> {
-        let mut object = resolve_class(vm, name.clone())?.in_role(Role::Object)?;
-        object.set_slot(".class_name", name)?;
-        optional(&object, PARENTS).map(|names| (object, names.unwrap_or_default()))
+        let (_, blank) = find_class(vm, &name)?;
+        Ok((blank.clone(), optional(blank, PARENTS)?.unwrap_or_default()))
     }
 
     /// Puts the objects of its parents in the place of their names.
     [] "parents o -- o";
     fn adopt(parents: List, object: Map) -> Result<Map> {
         let mut object = object;
-        object.set_slot(PARENTS, parents).map(|()| object)
+        if !parents.is_empty() || object.slot(PARENTS).is_none() {
+            object.set_slot(PARENTS, parents)?;
+        }
+        Ok(object)
     }
 
     /// What a constructor has left on top if that is of the object's class, and otherwise the object.
@@ -282,19 +338,19 @@ words! {
 }
 
 routines! {
+    /// An object of that class. The constructors of its parents run first, and each may pop more.
+    ["object"] "name -- OBJECT"
+    example ":Dog class :sound :woof set register :sound :Dog object ! nip" => "woof";
+    fn object(code, Text) {
+        code.call(part!(instantiate_with_care))?;
+        initialise(code)
+    }
+
     /// `object`, for a class whose ancestry is sound.
     [] "name -- o";
     fn construct(code, Text) {
         code.call(part!(instantiate))?;
-        let (names, object) = (code.bind()?, code.bind()?);
-        control::transform(code, names, |code| code.call(part!(construct)))?;
-        code.read(&[object])?;
-        code.call(part!(adopt))?;
-        code.assign(object)?;
-        code.read(&[object])?;
-        conditionals::run(code, object, ".init")?;
-        code.read(&[object])?;
-        code.call(part!(settle))
+        initialise(code)
     }
 
     /// An object of the class Bool that holds true.

@@ -98,7 +98,17 @@ impl Needle<'_> {
 }
 
 fn cut<'t>(part: &str, text: &'t str) -> Result<Option<(&'t str, &'t str)>> {
-    if part.len() > text.len() { Ok(None) } else { Needle::with(part, |needle| needle.cut(text)) }
+    /// A text so short is searched sooner than a `Finder` is set up.
+    const SHORT: usize = 63;
+    if part.len() > text.len() {
+        Ok(None)
+    } else if text.len() <= SHORT {
+        meter::work_on_text(text.len())?;
+        let found = memchr::memmem::find(text.as_bytes(), part.as_bytes());
+        Ok(found.map(|at| (&text[..at], &text[at + part.len()..])))
+    } else {
+        Needle::with(part, |needle| needle.cut(text))
+    }
 }
 
 /// Hands over each piece that a separator ends, at a unit of fuel each, and gives the one that is left.

@@ -78,14 +78,16 @@ fn shared_prefix(keys: &List) -> Result<usize> {
     for index in 1..keys.len() {
         meter::tick(1)?;
         let Some(View::Text(key)) = keys.view(index) else { return Ok(0) };
-        shared =
-            first.bytes().zip(key.bytes()).take(shared).take_while(|(left, right)| left == right).count();
+        if shared > 0 && !key.as_bytes().starts_with(&first.as_bytes()[..shared]) {
+            shared = first.bytes().zip(key.bytes()).take_while(|(left, right)| left == right).count();
+        }
     }
     Ok(shared)
 }
 
 /// A number that is less for one key than for another of its class only if that key is less. That of a String
 /// starts after `skipped` bytes.
+#[inline(always)]
 fn summary(key: View<'_>, skipped: usize) -> Result<Option<(Class, u64)>> {
     let of_float = |number: f64| {
         // Adding zero makes -0.0 the same as 0.0.
@@ -93,8 +95,11 @@ fn summary(key: View<'_>, skipped: usize) -> Result<Option<(Class, u64)>> {
         if number.is_nan() { Err(unordered()) } else { Ok(if number < 0.0 { !bits } else { bits | 1 << 63 }) }
     };
     let of_text = |text: &str| {
-        (skipped..skipped + 8)
-            .fold(0, |sum, at| sum << 8 | text.as_bytes().get(at).map_or(0, |&byte| u64::from(byte)))
+        let rest = &text.as_bytes()[skipped..];
+        rest.first_chunk().map_or_else(
+            || rest.iter().rfold(0, |sum, &byte| sum >> 8 | u64::from(byte) << 56),
+            |&bytes| u64::from_be_bytes(bytes),
+        )
     };
     let (first, [number, text]) = match key {
         View::List(list) => (list.view(0), [Class::ListFromNumber, Class::ListFromText]),
@@ -108,22 +113,48 @@ fn summary(key: View<'_>, skipped: usize) -> Result<Option<(Class, u64)>> {
     })
 }
 
-/// Each index with the summary of its key, which is 0 for all unless they are of one class.
-fn summaries(keys: &List) -> Result<Metered<(u64, usize)>> {
-    let mut ranks = Metered::default();
-    ranks.reserve(keys.len())?;
-    pay(keys.len())?;
-    let (skipped, mut common, mut uniform) = (shared_prefix(keys)?, None, true);
-    for (index, key) in (0..).map_while(|index| keys.view(index)).enumerate() {
+/// The summary of a key, and its index.
+type Rank = (u64, usize);
+
+/// Sorts ranks by new summaries, which are 0 for all unless the keys are of one class.
+fn rank_by<'a>(ranks: &mut [Rank], skipped: usize, key: impl Fn(usize) -> Option<View<'a>>) -> Result {
+    let (mut common, mut uniform) = (None, true);
+    for rank in ranks.iter_mut() {
         meter::tick(1)?;
-        let (class, summary) = summary(key, skipped)?.unzip();
+        let (class, summary) = key(rank.1).map_or(Ok(None), |key| summary(key, skipped))?.unzip();
         uniform &= class.is_some_and(|class| *common.get_or_insert(class) == class);
-        ranks.push((summary.unwrap_or(0), index))?;
+        rank.0 = summary.unwrap_or(0);
     }
     if !uniform {
         ranks.iter_mut().for_each(|rank| rank.0 = 0);
     }
-    Ok(ranks)
+    sort_plainly(ranks)
+}
+
+/// Ranks tied keys by their second items, if they are Lists that start with the same Integer or String.
+fn break_ties(tied: &mut [Rank], keys: &List) -> Result {
+    let item =
+        |index, column| if let Some(View::List(key)) = keys.view(index) { key.view(column) } else { None };
+    for pair in tied.windows(2) {
+        meter::tick(1)?;
+        match (item(pair[0].1, 0), item(pair[1].1, 0)) {
+            (Some(View::Integer(left)), Some(View::Integer(right))) if left == right => {}
+            (Some(View::Text(left)), Some(View::Text(right))) if left.as_ref().equals(right.as_ref())? => {}
+            _ => return Ok(()),
+        }
+    }
+    rank_by(tied, 0, |index| item(index, 1))
+}
+
+/// The key of a Map that stands for just the values that equal this one, if there is such a key.
+#[inline]
+fn as_key(value: &Value) -> Option<Key> {
+    match value.view() {
+        View::Float(number) if number as i64 as f64 == number && number < i64::MAX as f64 => {
+            Some((number as i64).into())
+        }
+        _ => value.get().cloned(),
+    }
 }
 
 /// A hash that equal values share; none for a value that holds NaN, and so equals nothing.
@@ -194,16 +225,23 @@ words! {
     /// The end of `sort.by`, with one key for each item.
     [] "keys l -- l";
     fn sort_by_keys(keys: List, list: List) -> Result<List> {
-        let mut ranks = summaries(&keys)?;
-        sort_plainly(&mut ranks)?;
-        let less = |(_, left): (u64, usize), (_, right): (u64, usize)| {
+        let mut ranks = Metered::default();
+        ranks.reserve(keys.len())?;
+        pay(keys.len())?;
+        (0..keys.len()).try_for_each(|index| meter::tick(1).and_then(|()| ranks.push((0, index))))?;
+        rank_by(&mut ranks, shared_prefix(&keys)?, |index| keys.view(index))?;
+        let less = |(_, left): Rank, (_, right): Rank| {
             let order = match keys.items() {
                 Items::Values(keys) => keys[left].order(&keys[right]),
                 _ => keys.get(left).zip(keys.get(right)).map_or(Ok(None), |(left, right)| left.order(&right)),
             };
             order?.map(Ordering::is_lt).ok_or_else(unordered)
         };
-        ranks.chunk_by_mut(|left, right| left.0 == right.0).try_for_each(|tied| merge_runs(tied, 1, less))?;
+        let ties = |left: &Rank, right: &Rank| left.0 == right.0;
+        for tied in ranks.chunk_by_mut(ties).filter(|tied| tied.len() > 1) {
+            break_ties(tied, &keys)?;
+            tied.chunk_by_mut(ties).try_for_each(|tied| merge_runs(tied, 1, less))?;
+        }
         list.pick(ranks.iter().map(|&(_, index)| index))
     }
 
@@ -212,8 +250,15 @@ words! {
     example "[ 1 :a 1.0 [ 2 ] :a [ 2 ] ] unique" => "[ 1 ::  a ::  [ 2 :: ] :: ]";
     fn unique(list: List) -> Result<List> {
         let (hasher, mut seen, mut kept) = (RandomState::default(), Map::new(Role::Plain)?, List::default());
+        let mut seen_keys = Map::new(Role::Plain)?;
         'items: for item in list.iter() {
-            if let Some(hash) = fingerprint(&item, &hasher)? {
+            if let Some(key) = as_key(&item) {
+                meter::work(1).and_then(|()| key.pay())?;
+                let known = seen_keys.len();
+                if seen_keys.insert(key, Value::NONE)? < known {
+                    continue;
+                }
+            } else if let Some(hash) = fingerprint(&item, &hasher)? {
                 // Unequal items with one fingerprint take the keys that follow it.
                 let mut key = hash.cast_signed();
                 while let Some(earlier) = seen.get(&Key::from(key)) {

@@ -27,11 +27,18 @@ fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: fn(&mut [f64]) -> Result<
     }?;
     let mut numbers = Metered::default();
     numbers.reserve(list.len())?;
-    for item in list.iter() {
+    for (index, item) in (0..).map_while(|index| list.view(index)).enumerate() {
         meter::work(1)?;
-        numbers.push(match item.view() {
-            View::Integer(_) | View::Float(_) | View::Text(_) => convert::to_float(item)?,
-            _ => return Err(wrong_type("numbers or numeric Strings", &item)),
+        numbers.push(match item {
+            View::Integer(number) => number as f64,
+            View::Float(number) => number,
+            View::Text(text) => convert::to_float(text.clone().into())?,
+            _ => {
+                return Err(wrong_type(
+                    "numbers or numeric Strings",
+                    &list.get(index).unwrap_or(Value::NONE),
+                ));
+            }
         })?;
     }
     let result = summary(&mut numbers)?;
@@ -73,7 +80,7 @@ fn how_many(numbers: &mut [f64]) -> Result<i64> {
     Ok(numbers.len() as i64)
 }
 
-fn extreme(numbers: &[f64], pick: fn(f64, f64) -> f64) -> Result<f64> {
+fn extreme(numbers: &[f64], pick: impl Fn(f64, f64) -> f64) -> Result<f64> {
     at_least(1, numbers)?;
     let pick =
         |best: f64, next: f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
@@ -156,6 +163,22 @@ fn deviation(numbers: &mut [f64]) -> Result<f64> {
 fn rounded(number: f64) -> f64 {
     if number.fract() == 0.0 && number.abs() < 1e15 {
         return number;
+    }
+    // The powers of ten that a Float holds exactly. Dividing by one rounds as reading a numeral does.
+    const SCALES: [f64; 23] = {
+        let (mut scales, mut power) = ([1.0; 23], 1);
+        while power < scales.len() {
+            scales[power] = scales[power - 1] * 10.0;
+            power += 1;
+        }
+        scales
+    };
+    if let Some(scale) = SCALES.into_iter().find(|scale| number.abs() * scale > 1e14)
+        && let scaled @ ..1e15 = number.abs() * scale
+        && let digits = (scaled + 0.5) as i64 as f64
+        && (scaled - digits).abs() < 0.5
+    {
+        return (digits / scale).copysign(number);
     }
     format!("{number:.14e}").parse().unwrap_or(number)
 }
@@ -287,5 +310,16 @@ words! {
     example "3 2 1 seq.desc" => "[ 1.0 ::  -1.0 ::  -3.0 :: ]";
     fn descending(items: i64, step: f64, start: f64) -> Result<List> {
         ascending(items, -step, start)
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn rounding_agrees_with_printing_15_digits() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..50_000 {
+        let digits = if random.bool() { random.f64() - 0.5 } else { f64::from(random.i32(-999..999)) * 0.1 };
+        let number = digits * 10_f64.powi(random.i32(-12..18));
+        assert_eq!(Ok(rounded(number)), format!("{number:.14e}").parse(), "{number:e}");
     }
 }

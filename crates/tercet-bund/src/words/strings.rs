@@ -40,8 +40,30 @@ pub fn trimmed(mut text: &str) -> Result<&str> {
     }
 }
 
+/// Changes the case of each character. A text has few different ones, and the library searches a table for each.
+fn push_changed<C>(result: &mut Builder, text: &str, change: impl Fn(char) -> C) -> Result
+where
+    C: ExactSizeIterator<Item = char>,
+{
+    let mut recent = [('\0', '\0'); 64];
+    text.chars().try_for_each(|character| {
+        let known = &mut recent[character as usize % 64];
+        if known.0 == character {
+            return result.push(known.1);
+        }
+        let mut changed = change(character);
+        let is_single = changed.len() == 1;
+        changed.try_for_each(|part| {
+            if is_single {
+                *known = (character, part);
+            }
+            result.push(part)
+        })
+    })
+}
+
 fn push_upper(result: &mut Builder, text: &str) -> Result {
-    pieces(text).try_for_each(|piece| result.push_str(&piece?.to_uppercase()))
+    pieces(text).try_for_each(|piece| push_changed(result, piece?, char::to_uppercase))
 }
 
 fn push_lower(result: &mut Builder, text: &str) -> Result {
@@ -49,8 +71,11 @@ fn push_lower(result: &mut Builder, text: &str) -> Result {
     const MARGIN: usize = 256;
     let mut end = 0;
     pieces(text).try_for_each(|piece| {
-        let start = end;
-        end += piece?.len();
+        let (start, piece) = (end, piece?);
+        end += piece.len();
+        if !piece.contains('Σ') {
+            return push_changed(result, piece, char::to_lowercase);
+        }
         let (from, to) =
             (text.floor_char_boundary(start.saturating_sub(MARGIN)), text.ceil_char_boundary(end + MARGIN));
         let [before, after] = [from..start, end..to].map(|margin| text[margin].to_lowercase().len());

@@ -191,7 +191,7 @@ impl Entry {
     }
 
     /// Makes a fault this word's, unless the word is only a part of another.
-    #[cold]
+    #[inline]
     pub fn blame(&self, signal: Signal) -> Signal {
         if self.name.is_empty() { signal } else { signal.within(self.id) }
     }

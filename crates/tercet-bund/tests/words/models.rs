@@ -69,3 +69,48 @@ fn sorting_more_than_one_run() {
     // Multiplying by 7 modulo a number prime to it shuffles the range.
     assert_eq!(run("0 600001 range dup { 7 * 600001 swap % } map sort == print"), "true");
 }
+
+#[test]
+fn maps_that_grow_and_shrink() {
+    let mut random = Rng::with_seed(4);
+    for keys in [5, 40, 400] {
+        let (mut model, mut source) = (Vec::<(String, i64)>::new(), "dict".to_owned());
+        for step in 0..3000 {
+            let number = random.usize(..keys);
+            let key = ["", "short", "longer_than_fourteen"][number % 3].to_owned() + &number.to_string();
+            source += &format!(" {}{key}", if number.is_multiple_of(3) { "" } else { ":" });
+            let position = model.iter().position(|entry| entry.0 == key);
+            // Spells of adding and of removing take turns, and some changes go to a copy.
+            if random.u8(..10) < [9, 1][step as usize / 600 % 2] {
+                source += &format!(" {step} set");
+                match position {
+                    Some(position) => model[position].1 = step,
+                    None => model.push((key, step)),
+                }
+            } else {
+                source += if random.bool() { " remove" } else { " over swap remove nip" };
+                position.map(|position| model.remove(position));
+            }
+        }
+        let entries: Vec<_> = model.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();
+        assert_eq!(run(&(source + " json.dump print")), format!("{{{}}}", entries.join(",")));
+    }
+}
+
+#[test]
+fn unique_numbers() {
+    let source =
+        "[ 0 -0.0 2.0 2 2.5 2.5 9223372036854775807 9223372036854775808.0 '2' ] unique json.dump print";
+    assert_eq!(run(source), r#"[0,2.0,2.5,9223372036854775807,9223372036854776000.0,"2"]"#);
+}
+
+#[test]
+fn letter_case() {
+    let mut random = Rng::with_seed(5);
+    for _ in 0..300 {
+        // `é`, `)` and `ũ` are remembered in one place.
+        let text = text(&mut random, &['é', 'É', ')', 'ũ', 'ß', 'İ', 'Σ', 'a', '-'], 12);
+        let expected = text.to_uppercase() + &text.to_lowercase();
+        assert_eq!(run(&format!("'{text}' dup string.upper print string.lower print")), expected);
+    }
+}

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use self::pattern::Pattern;
 use super::declare::words;
+use super::json_path::Paths;
 use crate::meter;
 use crate::signal::Result;
 use crate::value::{List, Text, Value};
@@ -20,6 +21,7 @@ use crate::value::{List, Text, Value};
 pub struct Patterns {
     compiled: HashMap<Box<str>, Box<Pattern>>,
     bytes: usize,
+    pub(super) paths: Paths,
 }
 
 /// What a machine's patterns may take in all between two searches.
