@@ -132,6 +132,11 @@ pub fn set_slice(slice: i64) {
 }
 
 #[inline]
+pub fn used() -> u64 {
+    with(|meter| meter.fuel.used())
+}
+
+#[inline]
 pub fn begin_slice(units: u64) {
     with(|meter| meter.fuel.begin_slice(units));
 }

@@ -70,7 +70,7 @@ impl<T: Data> Results for T {
 
     #[inline]
     fn store(self, products: &mut Products) -> Result {
-        to_value(&self).map(|value| products.0[0] = value)
+        to_value(&self).map(|value| products.0[0].fill(value))
     }
 }
 
@@ -90,7 +90,7 @@ macro_rules! results {
 
             #[inline]
             fn store(self, _products: &mut Products) -> Result {
-                $(_products.0[$index] = to_value(&self.$index)?;)*
+                $(_products.0[$index].fill(to_value(&self.$index)?);)*
                 Ok(())
             }
         }

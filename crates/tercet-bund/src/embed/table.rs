@@ -7,10 +7,10 @@ use foldhash::HashMap;
 
 use super::Word;
 use crate::meter;
-use crate::plain::{Assembler, Op};
+use crate::plain::Assembler;
 use crate::signal::Result;
 use crate::term::{Form, NOWHERE, Origin, Term};
-use crate::value::{Constants, Lambda, Text, Value};
+use crate::value::{Constants, Lambda};
 use crate::words::{self, hosted};
 
 /// Named [`Word`]s, which any number of machines share.
@@ -81,24 +81,6 @@ impl Hosted {
     pub fn applicative(&self, name: &str) -> Option<usize> {
         self.shared.as_ref().filter(|shared| shared.has_applicatives)?;
         self.index(name).filter(|&index| self.get(index).is_applicative)
-    }
-
-    /// Whether `main`, or a lambda in it, has a JSON `CALL` of an applicative.
-    #[inline]
-    pub fn has_applicative_in(&self, main: &Lambda) -> bool {
-        let mut unseen = Vec::from_iter(self.shared.iter().find(|all| all.has_applicatives).map(|_| main));
-        while let Some(flat) = unseen.pop().map(|lambda| lambda.code().assembled()) {
-            let Some(flat) = flat else { continue };
-            let mut delayed = flat.instructions.iter().filter_map(|instruction| match instruction.op {
-                Op::Delay(name) => flat.constants[name as usize].get::<Text>(),
-                _ => None,
-            });
-            if delayed.any(|name| self.applicative(name).is_some()) {
-                return true;
-            }
-            unseen.extend(flat.constants.iter().filter_map(Value::get::<Lambda>));
-        }
-        false
     }
 
     pub fn lambda(&self, index: usize) -> Result<Lambda> {

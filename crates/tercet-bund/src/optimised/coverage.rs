@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::encode::Opcode;
 use super::exit::Reason;
 
-const REASONS: [&str; 10] = [
+const REASONS: [&str; 11] = [
     "Guard",
     "Unreached",
     "Prefetch",
@@ -16,6 +16,7 @@ const REASONS: [&str; 10] = [
     "Unsupported",
     "Finished",
     "Hoisted",
+    "Returned",
 ];
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ impl Coverage {
             Reason::Unsupported => 7,
             Reason::Finished => 8,
             Reason::Hoisted(..) => 9,
+            Reason::Returned => 10,
         };
         self.exits.insert((index, native));
     }

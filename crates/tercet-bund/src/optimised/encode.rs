@@ -1,10 +1,9 @@
 //! Lays register form out for the interpreter: flat instructions on a frame of words.
 
-use super::exit::Exit;
 use super::interpret::{FEWEST_SLOTS, Handler, paired, single};
 use super::ir::{
-    Arithmetic, Block, End, ExitId, Function, IntegerOp, Kind, Op, Reg, Register, Relation, Test, UnaryOp,
-    Unit, Width,
+    Arithmetic, Block, End, Exit, ExitId, Function, IntegerOp, Kind, Op, Reg, Register, Relation, Test,
+    UnaryOp, Unit, Width,
 };
 use super::runtime::Runtime;
 

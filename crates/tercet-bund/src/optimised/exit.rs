@@ -1,9 +1,8 @@
-//! The way back: each exit says how to write the plain state from registers.
+//! The way back: each exit has an image, which says how to write the plain state from registers.
 
 use std::mem::ManuallyDrop;
 use std::rc::Weak;
 
-use super::ir::{ExitId, Reg};
 use super::profile::{Caution, Profile};
 use crate::meter::beyond_the_cap;
 use crate::plain::{Pc, Slot};
@@ -31,8 +30,10 @@ pub enum Reason {
     Unwind,
     /// Only plain form can run this term.
     Unsupported,
-    /// The word or loop has ended.
+    /// The loop has ended.
     Finished,
+    /// The word has ended, and nothing is left to write back.
+    Returned,
 }
 
 /// One word of a value.
@@ -69,7 +70,7 @@ pub struct FrameImage {
 }
 
 /// The plain state of one function's frames at one point.
-pub struct Exit {
+pub struct Image {
     pub(super) reason: Reason,
     /// Outermost first.
     pub(super) frames: Vec<FrameImage>,
@@ -82,14 +83,12 @@ pub struct Exit {
     pub(super) owned: Vec<Pair>,
     /// Fuel for terms that have run and are not yet paid for.
     pub(super) owed: u32,
-    /// What its [`Source::Spilled`] count through.
-    pub(super) registers: Vec<Reg>,
-    /// An exit that will do as well, since nothing has changed since.
-    pub(super) earliest: ExitId,
+    /// How many registers its exit has.
+    pub(super) spilled: usize,
 }
 
 /// An exit that was taken, with the contents of its registers, and its drafts once they are made.
-struct Taken<'a>(&'a Exit, &'a [u64], Vec<Value>);
+struct Taken<'a>(&'a Image, &'a [u64], Vec<Value>);
 
 impl Taken<'_> {
     fn borrow(&self, pair: Pair) -> ManuallyDrop<Value> {
@@ -128,25 +127,27 @@ impl Taken<'_> {
 }
 
 /// The exits in a record of [`Context::leave`](super::runtime::Context::leave), outermost first.
-fn taken<'a>(exits: &'a [Exit], mut record: &'a [u64]) -> impl Iterator<Item = Taken<'a>> {
+fn taken<'a>(exits: &'a [Image], mut record: &'a [u64]) -> impl Iterator<Item = Taken<'a>> {
     std::iter::from_fn(move || {
         let (&exit, rest) = record.split_last()?;
-        let (exit, registers) = (&exits[exit as usize], exits[exit as usize].registers.len());
+        let (exit, registers) = (&exits[exit as usize], exits[exit as usize].spilled);
         record = &rest[..rest.len() - registers];
         Some(Taken(exit, &rest[record.len()..], Vec::new()))
     })
 }
 
 /// Why each function in a record exited, outermost first.
-pub fn reasons<'a>(exits: &'a [Exit], record: &'a [u64]) -> impl Iterator<Item = &'a Reason> {
+pub fn reasons<'a>(exits: &'a [Image], record: &'a [u64]) -> impl Iterator<Item = &'a Reason> {
     taken(exits, record).map(|taken| &taken.0.reason)
 }
 
 impl State {
-    /// Writes back the frames of every function that exited.
-    pub(super) fn restore(&mut self, exits: &[Exit], record: &[u64]) -> Result {
+    /// Writes back the frames of every function that exited. The first is there already if the unit `has_frame`.
+    pub(super) fn restore(&mut self, exits: &[Image], record: &[u64], has_frame: bool) -> Result {
         let written = beyond_the_cap(|| {
-            taken(exits, record).enumerate().try_for_each(|(depth, taken)| self.write_back(taken, depth == 0))
+            taken(exits, record)
+                .enumerate()
+                .try_for_each(|(depth, taken)| self.write_back(taken, depth == 0 && has_frame))
         });
         for taken in taken(exits, record) {
             taken.0.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
@@ -154,11 +155,11 @@ impl State {
         written
     }
 
-    fn write_back(&mut self, mut taken: Taken<'_>, is_entry: bool) -> Result {
+    fn write_back(&mut self, mut taken: Taken<'_>, has_frame: bool) -> Result {
         taken.2 =
             taken.0.drafts.iter().map(|(form, parts)| taken.make(*form, parts)).collect::<Result<_>>()?;
         for (depth, image) in taken.0.frames.iter().enumerate() {
-            if depth > 0 || !is_entry {
+            if depth > 0 || !has_frame {
                 self.enter(Lambda::accept(taken.copy(image.lambda))?)?;
             }
             let Some(frame) = self.frames.last_mut() else { continue };

@@ -3,7 +3,6 @@
 //! A register is one untagged word. A value whose tag is known needs one register and any other value two.
 //! Whatever an operation cannot do, it leaves to plain form through an [`Exit`].
 
-use super::exit::Exit;
 use super::runtime::Runtime;
 
 /// The index of a [`Register`] in its function.
@@ -24,19 +23,26 @@ pub enum Register {
     Constant(u64),
 }
 
-/// The code for one hot word or loop.
-#[derive(Default)]
+/// The code for one hot word or loop. Nothing in it belongs to one machine.
+#[derive(Default, PartialEq, Eq, Hash)]
 pub struct Unit {
     /// The first is the one to enter. It takes its parameters from the context's spill area and never returns.
     pub functions: Vec<Function>,
     pub exits: Vec<Exit>,
     /// The most fuel that any path uses between two checks. With less than this left, the code exits.
     pub margin: i64,
-    /// Whether it exits at a name that may have settled by the time it is compiled again.
-    pub provisional: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// A way back to plain form.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Exit {
+    /// What must be in the context's spill area when [`Context::leave`](super::runtime::Context::leave) is called.
+    pub registers: Vec<Reg>,
+    /// An exit that will do as well, since nothing has changed since. Sharing it saves code.
+    pub earliest: ExitId,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Function {
     pub registers: Vec<Register>,
     /// The first is the entry, and its parameters are the function's.
@@ -46,7 +52,7 @@ pub struct Function {
     pub results: Vec<Register>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Block {
     pub parameters: Vec<Reg>,
     pub ops: Vec<Op>,
@@ -55,7 +61,7 @@ pub struct Block {
     pub cold: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub enum End {
     Jump(BlockId, Vec<Reg>),
     /// To the first block if the test holds, else to the second. Neither has parameters.
@@ -88,7 +94,7 @@ pub enum Relation {
     TagIn,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Op {
     pub kind: Kind,
     pub inputs: Vec<Reg>,

@@ -8,6 +8,7 @@ mod compile;
 #[cfg(feature = "coverage")]
 mod coverage;
 mod encode;
+mod enter;
 mod exit;
 mod interpret;
 mod ir;
@@ -17,29 +18,22 @@ mod refine;
 mod runtime;
 mod shared;
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::mem::ManuallyDrop;
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use compile::Compiled;
-use encode::Encoded;
 use exit::Reason;
 pub use profile::{Profile, Site};
-use runtime::Context;
 use shared::Shared;
 pub use shared::Units;
 use tercet_core::{JitMode, Usage};
 
 use crate::meter;
 use crate::plain::{Code, Home, Pc, Slot};
-use crate::signal::Result;
-use crate::value::{Tag, Tags};
-use crate::vm::{MAX_FRAMES, Options, Run, State};
-
-/// More frames than one run of optimised code can add, so that it need not count them.
-const FRAME_ALLOWANCE: usize = (Context::MOST_CALLS + 2) * compile::MOST_FRAMES;
+use crate::value::Tags;
+use crate::vm::{Options, State};
 
 /// The operations that a machine may compile before it throws all its optimised code away. Each takes some
 /// hundreds of bytes that are not counted, so a small cap on memory gets fewer.
@@ -84,11 +78,16 @@ pub struct Tiers {
     optimised: Vec<Weak<Profile>>,
     ops: usize,
     most_ops: usize,
+    /// How many compilations have come to nothing. The more, the longer the next must wait.
+    failures: u32,
+    /// Optimised code leaves some work to plain form, and must not be entered again before that is done.
+    pub just_exited: bool,
     /// Grows whenever a profile learns something.
     knowledge: u64,
     usage: Usage,
-    /// Buffers that each run borrows.
+    /// For each function that has just exited, innermost first: its registers, and then the number of its exit.
     record: Vec<u64>,
+    /// The interpreter's frames.
     registers: Vec<u64>,
     #[cfg(feature = "coverage")]
     pub coverage: coverage::Coverage,
@@ -106,9 +105,7 @@ struct Gate {
 /// The optimised code of one gate.
 pub struct Optimised {
     compiled: Compiled,
-    encoded: OnceCell<Encoded>,
-    /// Absent if no native code will be made.
-    shared: Option<Arc<Shared>>,
+    shared: Arc<Shared>,
     /// Whether this machine has ordered native code, and not yet counted it.
     has_ordered: Cell<bool>,
     pc: Pc,
@@ -123,7 +120,7 @@ pub struct Optimised {
 impl Optimised {
     #[inline]
     fn native(&self) -> Option<&dyn native::Code> {
-        Some(&*self.shared.as_ref()?.native.get()?.as_ref()?.code)
+        Some(&*self.shared.native.get()?.as_ref()?.code)
     }
 }
 
@@ -138,6 +135,8 @@ impl Tiers {
             optimised,
             ops: 0,
             most_ops: cache_ops(options.limits.memory),
+            failures: 0,
+            just_exited: false,
             knowledge: 0,
             usage: Usage::default(),
             record,
@@ -166,9 +165,16 @@ impl Tiers {
         }
     }
 
+    /// The optimised code for the start of a program's lambda.
+    #[inline]
+    fn optimised_start(&self, code: &Code) -> Option<Rc<Optimised>> {
+        let Home::Shared(index) = code.home else { return None };
+        self.shared.get(index)?.as_ref()?.site(0)?.gate().code.borrow().clone()
+    }
+
     /// The fuel that `code` may still use before native code is due. If that is none, the code is ordered.
     fn warm_up(&mut self, code: &Optimised) -> u64 {
-        let Some((compiler, shared)) = self.compiler.as_ref().zip(code.shared.as_ref()) else {
+        let (Some(compiler), shared) = (&self.compiler, &code.shared) else {
             return u64::MAX;
         };
         let due = self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64);
@@ -220,7 +226,7 @@ impl Tiers {
         let after = self.tuning.register_after.unwrap_or(0);
         let patience = (after / 8 + 1)
             << (gate.compilations.get().min(16) + if code.native().is_some() { 3 } else { 0 });
-        let may_improve = code.knowledge != self.knowledge || code.compiled.unit.provisional;
+        let may_improve = code.knowledge != self.knowledge || code.compiled.provisional;
         let outdated = code.misses.get() >= patience && may_improve;
         if outdated || code.blind && code.fuel.get() + 1000 * code.runs.get() > BLIND_FUEL {
             gate.reset(if code.blind { 1 } else { after - after / 4 });
@@ -247,138 +253,5 @@ impl State {
         }
         self.tiers.ops = 0;
         self.dictionary.forget_assumptions();
-    }
-}
-
-impl Run<'_> {
-    /// Counts that the innermost frame is at a gate, and gives the optimised code that can take over.
-    #[inline]
-    pub fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
-        let after = self.tiers.tuning.register_after?;
-        if profile.site(pc).is_none() {
-            let code = self.frames.last()?.lambda.code();
-            // Code that is made while running is often run just once, even where all else is compiled at once.
-            let at_first_use = self.tiers.always && matches!(code.home, Home::Shared(_));
-            if !(profile.ran_before.replace(true) || at_first_use) {
-                return None;
-            }
-            profile.watch(code);
-        }
-        let gate = profile.site(pc)?.gate();
-        let existing = gate.code.borrow().clone();
-        let code = existing.or_else(|| {
-            let heat = gate.heat.replace(gate.heat.get().saturating_add(1));
-            let blind = self.tiers.always && heat == 0;
-            ((blind || heat >= after) && heat != Gate::CLOSED)
-                .then(|| self.optimise(profile, gate, pc, blind))?
-        })?;
-        if meter::slice() < code.compiled.unit.margin || self.frames.len() > MAX_FRAMES - FRAME_ALLOWANCE {
-            return None;
-        }
-        let locals = &self.locals[self.frames.last()?.base..];
-        let fits = |&(slot, tags): &(Slot, Tags)| {
-            let tag = locals[slot as usize].tag();
-            tags.has(tag) || tag == Tag::Empty && tags.meets(Tags::LISTS)
-        };
-        if code.compiled.locals.iter().all(fits) {
-            return Some(code);
-        }
-        gate.reset(after.saturating_sub(1).max(1));
-        None
-    }
-
-    #[cold]
-    fn optimise(&mut self, profile: &Rc<Profile>, gate: &Gate, pc: Pc, blind: bool) -> Option<Rc<Optimised>> {
-        // A compilation takes time that no fuel pays for.
-        meter::poll().ok()?;
-        if self.tiers.ops > self.tiers.most_ops {
-            self.discard_optimised_code();
-        }
-        let Some(compiled) = compile::compile(self, pc, &mut gate.locals.borrow_mut(), blind) else {
-            gate.reset(if blind { 1 } else { Gate::CLOSED });
-            return None;
-        };
-        gate.compilations.set(gate.compilations.get().saturating_add(1));
-        self.tiers.ops += compiled.ops + SETUP_OPS;
-        self.tiers.optimised.push(Rc::downgrade(profile));
-        let units = self.tiers.compiler.as_ref().map(|_| &self.program.0.units);
-        let shared = units
-            .map(|units| units.find((&compiled.unit).into(), compiled.ops + SETUP_OPS, self.tiers.most_ops));
-        let (encoded, has_ordered, runs, fuel, misses) = Default::default();
-        let code = Optimised {
-            compiled,
-            encoded,
-            shared,
-            has_ordered,
-            pc,
-            blind,
-            knowledge: self.tiers.knowledge,
-            runs,
-            fuel,
-            misses,
-        };
-        Some(gate.code.borrow_mut().insert(Rc::new(code)).clone())
-    }
-
-    /// Runs the code that [`Run::arrive`] gave, and goes back to plain form.
-    pub fn run_optimised(&mut self, code: &Optimised, profile: &Profile) -> Result {
-        let warmup = if code.native().is_none() || code.has_ordered.get() {
-            self.tiers.warm_up(code)
-        } else {
-            u64::MAX
-        };
-        let native = code.native();
-        let Compiled { unit, locals, .. } = &code.compiled;
-        let Some(frame) = self.frames.last() else { return Ok(()) };
-        let (base, lambda) = (frame.base, frame.lambda.as_ref().words()[1]);
-        let (record, mut registers) =
-            (std::mem::take(&mut self.tiers.record), std::mem::take(&mut self.tiers.registers));
-        let mut context = Context::new(self, &unit.exits, record);
-        context.spill[0].write(lambda);
-        for (index, &(slot, _)) in locals.iter().enumerate() {
-            let [head, bits] = ManuallyDrop::new(context.run().locals[base + slot as usize].take()).words();
-            context.spill[1 + 2 * index].write(head);
-            context.spill[2 + 2 * index].write(bits);
-        }
-        let (fuel, used) = (meter::slice(), meter::get().fuel.used());
-        // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
-        // margin, and all that the code points to is alive: it is discarded when a definition changes.
-        unsafe {
-            match native {
-                Some(native) => native.entry()(&mut context, fuel),
-                None => {
-                    let floor = fuel.saturating_sub_unsigned(warmup).max(unit.margin);
-                    code.encoded.get_or_init(|| Encoded::new(unit)).run(
-                        &mut context,
-                        &mut registers,
-                        fuel,
-                        floor,
-                    );
-                }
-            }
-        }
-        let restored = self.restore(&unit.exits, &context.record);
-        let used = meter::get().fuel.used() - used;
-        code.fuel.set(code.fuel.get().saturating_add(used));
-        if native.is_some() {
-            self.tiers.usage.native_fuel += used;
-        } else if let Some(shared) = &code.shared {
-            shared.fuel.fetch_add(used, Relaxed);
-        }
-        #[cfg(feature = "coverage")]
-        for reason in exit::reasons(&unit.exits, &context.record) {
-            self.tiers.coverage.exit(reason, native.is_some());
-        }
-        if let Some((site, reason)) =
-            profile.site(code.pc).zip(exit::reasons(&unit.exits, &context.record).last())
-        {
-            self.tiers.review(site.gate(), code, reason);
-        }
-        context.record.clear();
-        (self.tiers.record, self.tiers.registers) = (std::mem::take(&mut context.record), registers);
-        if let Some(panic) = context.panic.take() {
-            std::panic::resume_unwind(panic);
-        }
-        context.signal.take().map_or(restored, Err)
     }
 }

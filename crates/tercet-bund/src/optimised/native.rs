@@ -7,32 +7,6 @@ pub use crate::value::layout;
 /// The heads from this one up are those of values with a block, if the head is cut to its low byte.
 pub const FIRST_BLOCK_TAG: u8 = crate::value::Tag::Long as u8;
 
-/// All of a unit that native code depends on. Nothing in it belongs to one machine.
-#[derive(PartialEq, Eq, Hash)]
-pub struct Unit {
-    /// The first is the one to enter. It takes its parameters from the context's spill area and never returns.
-    pub functions: Vec<Function>,
-    pub exits: Vec<Exit>,
-    /// With less fuel than this left, the code exits.
-    pub margin: i64,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-pub struct Exit {
-    /// What must be in the context's spill area when [`Context::leave`] is called.
-    pub registers: Vec<Reg>,
-    /// An exit that will do as well, since nothing has changed since. Sharing it saves code.
-    pub earliest: ExitId,
-}
-
-impl From<&super::ir::Unit> for Unit {
-    fn from(unit: &super::ir::Unit) -> Self {
-        let exits =
-            unit.exits.iter().map(|exit| Exit { registers: exit.registers.clone(), earliest: exit.earliest });
-        Self { functions: unit.functions.clone(), exits: exits.collect(), margin: unit.margin }
-    }
-}
-
 /// Turns register form into native code.
 ///
 /// # Safety

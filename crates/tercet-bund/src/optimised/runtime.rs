@@ -5,7 +5,7 @@ use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::exit::Exit;
+use super::exit::{Image, Reason};
 use crate::meter::{self, beyond_the_cap};
 use crate::signal::{Cause, Result, Signal};
 use crate::term::At;
@@ -28,11 +28,9 @@ pub struct Context {
     pub(super) stack_limit: usize,
     pub(super) slots: [[u64; 2]; 4],
     run: *mut Run<'static>,
-    exits: *const [Exit],
+    exits: *const [Image],
     pub(super) signal: Option<Signal>,
     pub(super) panic: Option<Box<dyn Any + Send>>,
-    /// For each function that has exited, innermost first: its registers, and then the number of its exit.
-    pub(super) record: Vec<u64>,
     pub(super) spill: [MaybeUninit<u64>; SPILL_WORDS],
 }
 
@@ -119,7 +117,7 @@ impl Context {
 
     /// Nothing else may use `run` until the code has exited.
     #[inline]
-    pub(super) fn new(run: &mut Run<'_>, exits: &[Exit], record: Vec<u64>) -> Self {
+    pub(super) fn new(run: &mut Run<'_>, exits: &[Image]) -> Self {
         Self {
             stack_limit: std::ptr::from_ref(&exits).addr().saturating_sub(Self::STACK_SHARE),
             slots: [[0; 2]; 4],
@@ -127,7 +125,6 @@ impl Context {
             exits,
             signal: None,
             panic: None,
-            record,
             spill: [MaybeUninit::uninit(); SPILL_WORDS],
         }
     }
@@ -145,14 +142,18 @@ impl Context {
     /// The exit's registers must be in the spill area.
     pub unsafe extern "C" fn leave(&mut self, exit: usize, fuel: i64) {
         // SAFETY: the unit outlives its run, and the caller has written the registers.
-        let (owed, registers) = unsafe {
-            let exit = &(*self.exits)[exit];
-            (exit.owed, self.spill[..exit.registers.len()].assume_init_ref())
+        let (image, registers) = unsafe {
+            let image = &(*self.exits)[exit];
+            (image, self.spill[..image.spilled].assume_init_ref())
         };
-        self.record.extend_from_slice(registers);
-        self.record.push(exit as u64);
+        if !matches!(image.reason, Reason::Returned) {
+            // SAFETY: as in `run`, which would borrow the registers too.
+            let record = unsafe { &mut (&mut *self.run).tiers.record };
+            record.extend_from_slice(registers);
+            record.push(exit as u64);
+        }
         if fuel != EXITED {
-            meter::set_slice(fuel - i64::from(owed));
+            meter::set_slice(fuel - i64::from(image.owed));
         }
     }
 

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use super::encode::Encoded;
 use super::native::{Code, Compiler, Unit};
 
 /// How many units may wait for the compiling thread.
@@ -19,7 +20,8 @@ const QUEUE: usize = 64;
 
 /// What the machines that have made one unit have in common.
 pub struct Shared {
-    unit: Arc<Unit>,
+    pub unit: Arc<Unit>,
+    pub encoded: OnceLock<Encoded>,
     /// The fuel that they have used to interpret it.
     pub fuel: AtomicU64,
     is_ordered: AtomicBool,
@@ -90,11 +92,11 @@ impl Units {
             *table = Table::default();
         }
         table.ops += ops;
-        let (unit, (fuel, is_ordered, native)) = (Arc::new(unit), Default::default());
+        let (unit, (encoded, fuel, is_ordered, native)) = (Arc::new(unit), Default::default());
         table
             .by_form
             .entry(unit.clone())
-            .or_insert(Arc::new(Shared { unit, fuel, is_ordered, native }))
+            .or_insert(Arc::new(Shared { unit, encoded, fuel, is_ordered, native }))
             .clone()
     }
 }

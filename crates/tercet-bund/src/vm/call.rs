@@ -102,6 +102,9 @@ impl Run<'_> {
         call.home = Some(world.name().clone());
         push(&mut world.stack)?;
         let launched = self.launch(word);
+        if launched.is_ok() && self.frames.is_empty() {
+            return Ok(self.finish());
+        }
         Ok(self.proceed(launched))
     }
 
@@ -113,9 +116,10 @@ impl Run<'_> {
         self.launch(word)
     }
 
+    #[inline]
     fn launch(&mut self, word: &str) -> Result {
         match self.dictionary.resolve(word)? {
-            Callee::Lambda(lambda) => self.enter(lambda),
+            Callee::Lambda(lambda) => self.start(lambda),
             Callee::Builtin(word) => self.invoke(word, None).map(drop),
         }
     }

@@ -76,10 +76,6 @@ impl Vm {
     pub fn new(program: &Program, mut options: Options) -> Self {
         let _meter = Installed::new(Meter::new(options.limits), None);
         let hosted = Hosted::new(options.words.take());
-        // Optimised code would delay a call that must run at once.
-        if hosted.has_applicative_in(&program.0.main) {
-            options.tuning.register_after = None;
-        }
         let state = State::new(program, &options, hosted).ok();
         Self {
             state,
@@ -178,7 +174,7 @@ pub struct State {
     /// The instruction that ended the run with a fault or at a limit.
     failed: Option<String>,
     /// Present once more code may follow the program.
-    session: Option<session::Session>,
+    session: Option<Box<session::Session>>,
     call: call::Call,
     _program: Held,
 }
@@ -244,7 +240,7 @@ impl State {
 
     /// Ends all frames but the outermost `depth`.
     #[inline]
-    fn leave_to(&mut self, depth: usize) {
+    pub fn leave_to(&mut self, depth: usize) {
         if let Some(frame) = self.frames.get(depth) {
             self.locals.truncate(frame.base);
         }

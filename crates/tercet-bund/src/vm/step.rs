@@ -54,8 +54,6 @@ impl Run<'_> {
 
     /// Runs until the program ends, the slice is used up, or there is a signal.
     fn interpret(&mut self) -> Result {
-        // Optimised code leaves some work to plain form, and must not be entered again before that is done.
-        let mut just_exited = false;
         while let Some(frame) = self.frames.last() {
             let (lambda, profile, base, mut pc) =
                 (frame.lambda.clone(), frame.profile.clone(), frame.base, frame.pc);
@@ -63,16 +61,14 @@ impl Run<'_> {
             let flat = code.assemble()?;
             loop {
                 let instruction = flat.instructions[pc as usize];
-                if (pc == 0 || matches!(instruction.op, Op::Loop(_))) && !just_exited {
+                if (pc == 0 || matches!(instruction.op, Op::Loop(_))) && !self.tiers.just_exited {
                     self.frames[depth].pc = pc;
                     if let Some(unit) = self.arrive(&profile, pc) {
-                        drop(lambda);
-                        self.run_optimised(&unit, &profile)?;
-                        just_exited = true;
+                        self.take_over(&unit, &lambda)?;
                         break;
                     }
                 }
-                just_exited = false;
+                self.tiers.just_exited = false;
                 let (slice, cost) = (meter::slice(), i64::from(instruction.cost));
                 if cost > 0 && slice <= 0 && meter::get().fuel.left() > 0 {
                     self.frames[depth].pc = pc;

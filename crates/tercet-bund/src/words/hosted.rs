@@ -89,7 +89,7 @@ fn call_closed<const TAKES: usize, const GIVES: usize>(vm: &mut Run<'_>, slots: 
 /// Moves a value to a place that is vacant or was never written, and so has nothing to drop.
 #[inline(always)]
 fn shift(from: &mut Value, to: &mut Value) {
-    std::mem::forget(std::mem::replace(to, from.take()));
+    to.fill(from.take());
 }
 
 #[inline(always)]

@@ -157,8 +157,6 @@ impl Config {
 
     /// As [`Config::word`], but a JSON `CALL` runs the word at once.
     ///
-    /// A JSON program that has such a `CALL` runs in the plain interpreter alone.
-    ///
     /// ```
     /// use tercet::{Config, Format, Program, Word};
     ///

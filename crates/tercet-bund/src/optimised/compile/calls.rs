@@ -16,6 +16,9 @@ use crate::vm::Callee;
 /// The frames that one function may have.
 pub const MOST_FRAMES: usize = 16;
 
+/// Each may need a pass or two to settle what it takes and gives.
+const MOST_FUNCTIONS: usize = 16;
+
 /// Once a unit covers so many instructions, only tiny words are inlined.
 const INLINING_BUDGET: usize = 1500;
 
@@ -78,7 +81,7 @@ impl Compiler<'_> {
             Some(Callee::Builtin(word)) => self.builtin(word.entry()),
             Some(Callee::Lambda(lambda)) => self.run_pinned(&lambda, Taken::Nothing),
             None => {
-                self.unit.provisional = true;
+                self.provisional = true;
                 Err(self.exit(Reason::Unsupported))
             }
         }
@@ -182,7 +185,7 @@ impl Compiler<'_> {
     }
 
     /// Runs the innermost frame's `End`.
-    fn end_frame(&mut self) {
+    pub(super) fn end_frame(&mut self) {
         let (known, pc) = self.here();
         self.state.cost = known.flat().instructions[pc as usize].cost.into();
         self.commit();
@@ -199,6 +202,9 @@ impl Compiler<'_> {
         let constant = self.known_value(lambda).filter(|_| matches!(lambda.hold, Hold::Free | Hold::Pinned));
         let constant = constant.and_then(|value| value.get::<Lambda>().cloned());
         let (is_closure, index) = (constant.is_none(), self.signature_of(code, constant));
+        if index >= MOST_FUNCTIONS {
+            return Err(self.exit(Reason::Unsupported));
+        }
         let signature = &mut self.guesses.signatures[index];
         // The object lies above the key, so it cannot go to the real stack before the key is gone.
         if taken == Taken::Key && signature.parameters.is_empty() {

@@ -4,8 +4,10 @@ use std::mem::ManuallyDrop;
 
 use super::state::{Fact, Hold, Val};
 use super::{Compiler, Ended, Step};
-use crate::optimised::exit::{Exit, FrameImage, Pair, Reason, Source};
-use crate::optimised::ir::{BlockId, End, ExitId, Kind, Op, Reg, Region, Register, Relation, Test, Width};
+use crate::optimised::exit::{FrameImage, Image, Pair, Reason, Source};
+use crate::optimised::ir::{
+    BlockId, End, Exit, ExitId, Kind, Op, Reg, Region, Register, Relation, Test, Width,
+};
 use crate::optimised::runtime::Runtime;
 use crate::plain::Slot;
 use crate::value::{Tag, Tags, Value, View};
@@ -155,11 +157,14 @@ impl Compiler<'_> {
                 ]),
             }
         };
-        let mut frames = Vec::new();
+        let mut frames = Vec::with_capacity(self.state.frames.len());
         for (depth, frame) in self.state.frames.iter().enumerate() {
-            // The frame that the unit was entered from still has its lambda.
-            let lambda =
-                pair(if depth == 0 && self.signature.is_none() { &Val::NONE } else { &frame.lambda });
+            // The frame that a loop was entered from still has its lambda.
+            let lambda = pair(if depth == 0 && self.signature.is_none() && self.has_frame {
+                &Val::NONE
+            } else {
+                &frame.lambda
+            });
             let locals = frame.locals.iter().map(|(&slot, value)| (slot, pair(value))).collect();
             frames.push(FrameImage { lambda, pc: frame.pc, delayed_at: frame.delayed_at, locals });
         }
@@ -168,17 +173,9 @@ impl Compiler<'_> {
         let drafts = self.state.drafts.iter();
         let drafts = drafts.map(|draft| (draft.form, draft.parts.iter().map(&mut pair).collect())).collect();
         let owned = owned.iter().filter(|value| value.fact.tags.meets(Tags::COUNTED)).map(pair).collect();
-        self.unit.exits.push(Exit {
-            reason,
-            frames,
-            piles,
-            delayed,
-            drafts,
-            owned,
-            owed: self.state.owed,
-            registers,
-            earliest,
-        });
+        let (owed, spilled) = (self.state.owed, registers.len());
+        self.images.push(Image { reason, frames, piles, delayed, drafts, owned, owed, spilled });
+        self.unit.exits.push(Exit { registers, earliest });
         id
     }
 

@@ -20,13 +20,13 @@ use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
 pub use calls::MOST_FRAMES;
-use calls::{Shortcut, Signature};
+use calls::{Shortcut, Signature, Taken};
 use flow::Edge;
 use foldhash::HashMap;
 use loops::{LoopGuess, OpenLoop};
 use state::{Fact, Frame, Hold, Val, Virtual};
 
-use super::exit::Reason;
+use super::exit::{Image, Reason};
 use super::ir::{BlockId, End, Function, Reg, Register, Test, Unit};
 use super::refine::{Notes, refine};
 use super::runtime::SPILL_WORDS;
@@ -51,7 +51,12 @@ const ARGUMENT_WEIGHT: usize = 6;
 const MOST_PASSES: usize = 40;
 
 pub struct Compiled {
-    pub unit: Unit,
+    /// One for each exit.
+    pub images: Box<[Image]>,
+    /// Whether it goes on in the frame of a loop. The unit of a word runs before that has a frame.
+    pub has_frame: bool,
+    /// Whether it exits at a name that may have settled by the time it is compiled again.
+    pub provisional: bool,
     /// The locals that the unit takes from its frame, with the tags that they may have.
     pub locals: Vec<(Slot, Tags)>,
     /// Its size, as so many operations.
@@ -96,6 +101,9 @@ struct Compiler<'a> {
     /// Whether a guess was widened.
     unstable: bool,
     unit: Unit,
+    images: Vec<Image>,
+    has_frame: bool,
+    provisional: bool,
     /// The signature of each function after the first.
     called: Vec<usize>,
     /// For each function so far, and for the one being compiled.
@@ -118,7 +126,12 @@ struct Compiler<'a> {
 }
 
 /// Compiles the word or loop at whose start the innermost frame stands. `seen` is widened by its locals.
-pub fn compile(vm: &mut Run<'_>, start: Pc, seen: &mut Vec<(Slot, Tags)>, blind: bool) -> Option<Compiled> {
+pub fn compile(
+    vm: &mut Run<'_>,
+    start: Pc,
+    seen: &mut Vec<(Slot, Tags)>,
+    blind: bool,
+) -> Option<(Unit, Compiled)> {
     let frame = vm.frames.last()?;
     let root = Known { code: frame.lambda.code().clone(), profile: frame.profile.clone() };
     let end = if let Op::Loop(end) = root.flat().instructions[start as usize].op { end } else { Pc::MAX };
@@ -134,16 +147,13 @@ pub fn compile(vm: &mut Run<'_>, start: Pc, seen: &mut Vec<(Slot, Tags)>, blind:
     }
     seen.clone_from(&locals);
     let mut guesses = Guesses { known: vec![root], ..Guesses::default() };
-    let pass = |_| nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind).pass(start, end, &locals));
-    let (unit, weight) = (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok()).find_map(pass)?;
-    // Paths that were under way when the limit was reached have added to it.
-    if weight > 2 * MOST_WEIGHT {
-        return None;
-    }
-    let blocks = unit.functions.iter().flat_map(|function| &function.blocks);
-    let ops = blocks.map(|block| block.ops.len() + 1).sum::<usize>() + weight / 16;
-    let _identities = guesses.known.iter().map(|known| Arc::downgrade(&known.code)).collect();
-    Some(Compiled { unit, locals, ops, _identities })
+    let pass = |_| {
+        nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind, end != Pc::MAX).pass(start, end, &locals))
+    };
+    let passes = (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok());
+    // Paths that were under way when the limit was reached have added to the weight.
+    let (unit, compiled, _) = { passes }.find_map(pass).filter(|&(.., weight)| weight <= 2 * MOST_WEIGHT)?;
+    Some((unit, compiled))
 }
 
 /// The locals that the instructions from `start` up to `end` use. The others can stay in their frame.
@@ -164,7 +174,7 @@ fn mentioned(flat: &Flat, start: Pc, end: Pc) -> Vec<Slot> {
 }
 
 impl<'a> Compiler<'a> {
-    fn new(vm: Run<'a>, guesses: &'a mut Guesses, blind: bool) -> Self {
+    fn new(vm: Run<'a>, guesses: &'a mut Guesses, blind: bool, has_frame: bool) -> Self {
         let (unit, called, function, state, constants, tests, loops) = Default::default();
         Self {
             vm,
@@ -172,6 +182,9 @@ impl<'a> Compiler<'a> {
             blind,
             unstable: false,
             unit,
+            images: Vec::new(),
+            has_frame,
+            provisional: false,
             called,
             notes: Vec::new(),
             instructions: 0,
@@ -190,7 +203,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// The unit and its weight, if no guess had to change.
-    fn pass(mut self, start: Pc, end: Pc, locals: &[(Slot, Tags)]) -> Option<(Unit, usize)> {
+    fn pass(mut self, start: Pc, end: Pc, locals: &[(Slot, Tags)]) -> Option<(Unit, Compiled, usize)> {
         self.begin_function(None);
         let lambda = self.parameter(0, Fact { code: Some(0), ..Fact::of(Tag::Lambda) }, false);
         let mut frame = Frame::new(Val { hold: Hold::Pinned, ..lambda }, 0, start);
@@ -198,9 +211,14 @@ impl<'a> Compiler<'a> {
             frame.locals.insert(slot, self.parameter(0, Fact::among(tags), true));
         }
         self.state.frames.push(frame);
-        if self.frame(end).is_ok() {
-            self.exit(Reason::Finished);
-        }
+        let _: Step<Ended> = self.frame(end).and_then(|()| {
+            if self.has_frame {
+                return Ok(self.exit(Reason::Finished));
+            }
+            self.flush_all([0, 0])?;
+            self.end_frame();
+            Ok(self.exit(Reason::Returned))
+        });
         self.end_function();
         while let Some(&signature) = self.called.get(self.unit.functions.len() - 1) {
             self.callee(signature);
@@ -212,7 +230,16 @@ impl<'a> Compiler<'a> {
             refine(function, &mut self.unit.exits, notes);
         }
         self.unit.margin = self.unit.margin.max(1);
-        Some((self.unit, self.weight))
+        let blocks = self.unit.functions.iter().flat_map(|function| &function.blocks);
+        let compiled = Compiled {
+            images: self.images.into(),
+            has_frame: self.has_frame,
+            provisional: self.provisional,
+            locals: locals.to_vec(),
+            ops: blocks.map(|block| block.ops.len() + 1).sum::<usize>() + self.weight / 16,
+            _identities: self.guesses.known.iter().map(|known| Arc::downgrade(&known.code)).collect(),
+        };
+        Some((self.unit, compiled, self.weight))
     }
 
     fn begin_function(&mut self, signature: Option<usize>) {
@@ -332,6 +359,11 @@ impl<'a> Compiler<'a> {
             Op::Word(word) => return self.call_named(&word.entry().name),
             Op::Builtin(word) => return self.builtin(word.entry()),
             Op::Call(index) => return self.call_named(name(index)),
+            Op::Delay(index) if let Some(word) = self.vm.dictionary.hosted.applicative(name(index)) => {
+                let callee =
+                    self.vm.dictionary.hosted.lambda(word).map_err(|_| self.exit(Reason::Unsupported))?;
+                return self.run_pinned(&callee, Taken::Nothing);
+            }
             Op::Delay(index) => {
                 let name = self.constant_of(&flat.constants[index as usize], lambda.lend());
                 self.state.delayed.push((name, instruction.at));

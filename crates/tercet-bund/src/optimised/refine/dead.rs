@@ -1,7 +1,6 @@
 //! Removes the operations and block parameters whose results nothing needs.
 
-use crate::optimised::exit::Exit;
-use crate::optimised::ir::{End, ExitId, Function, Op, Reg, Register};
+use crate::optimised::ir::{End, Exit, ExitId, Function, Op, Reg, Register};
 
 fn is_needed(op: &Op, live: &[bool]) -> bool {
     !op.kind.is_pure() || !op.exits.is_empty() || op.outputs.iter().any(|output| live[output.0 as usize])

@@ -12,8 +12,7 @@ mod steady;
 
 use std::ops::Range;
 
-use super::exit::Exit;
-use super::ir::{Arithmetic, BlockId, End, ExitId, Function, IntegerOp, Kind, Op, Reg, Region};
+use super::ir::{Arithmetic, BlockId, End, Exit, ExitId, Function, IntegerOp, Kind, Op, Reg, Region};
 use super::runtime::Runtime;
 
 /// The root of the current stack's vars and name, which words and calls can change too.

@@ -1,0 +1,178 @@
+//! From plain form into optimised code and back.
+
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::encode::Encoded;
+use super::exit::{self, Reason};
+use super::runtime::Context;
+use super::{Gate, Optimised, Profile, SETUP_OPS, compile};
+use crate::meter;
+use crate::plain::{Home, Pc, Slot};
+use crate::signal::Result;
+use crate::value::{Lambda, Tag, Tags};
+use crate::vm::{MAX_FRAMES, Run};
+
+/// More frames than one run of optimised code can add, so that it need not count them.
+const FRAME_ALLOWANCE: usize = (Context::MOST_CALLS + 2) * compile::MOST_FRAMES;
+
+impl Run<'_> {
+    /// Counts that the innermost frame is at a gate, and gives the optimised code that can take over.
+    #[inline]
+    pub fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
+        let after = self.tiers.tuning.register_after?;
+        if profile.site(pc).is_none() {
+            let code = self.frames.last()?.lambda.code();
+            // Code that is made while running is often run just once, even where all else is compiled at once.
+            let at_first_use = self.tiers.always && matches!(code.home, Home::Shared(_));
+            if !(profile.ran_before.replace(true) || at_first_use) {
+                return None;
+            }
+            profile.watch(code);
+        }
+        let gate = profile.site(pc)?.gate();
+        let existing = gate.code.borrow().clone();
+        let code = existing.or_else(|| {
+            let heat = gate.heat.replace(gate.heat.get().saturating_add(1));
+            let blind = self.tiers.always && heat == 0 && self.tiers.failures < 8;
+            ((blind || heat >= after << (self.tiers.failures / 4).min(16)) && heat != Gate::CLOSED)
+                .then(|| self.optimise(profile, gate, pc, blind))?
+        })?;
+        if !self.has_room_for(&code) {
+            return None;
+        }
+        let locals = &self.locals[self.frames.last()?.base..];
+        let fits = |&(slot, tags): &(Slot, Tags)| {
+            let tag = locals[slot as usize].tag();
+            tags.has(tag) || tag == Tag::Empty && tags.meets(Tags::LISTS)
+        };
+        if code.compiled.locals.iter().all(fits) {
+            return Some(code);
+        }
+        gate.reset(after.saturating_sub(1).max(1));
+        None
+    }
+
+    #[cold]
+    fn optimise(&mut self, profile: &Rc<Profile>, gate: &Gate, pc: Pc, blind: bool) -> Option<Rc<Optimised>> {
+        // A compilation takes time that no fuel pays for.
+        meter::poll().ok()?;
+        if self.tiers.ops > self.tiers.most_ops {
+            self.discard_optimised_code();
+        }
+        let Some((unit, compiled)) = compile::compile(self, pc, &mut gate.locals.borrow_mut(), blind) else {
+            self.tiers.failures += 1;
+            gate.reset(if blind { 1 } else { Gate::CLOSED });
+            return None;
+        };
+        gate.compilations.set(gate.compilations.get().saturating_add(1));
+        self.tiers.ops += compiled.ops + SETUP_OPS;
+        self.tiers.optimised.push(Rc::downgrade(profile));
+        let shared = self.program.0.units.find(unit, compiled.ops + SETUP_OPS, self.tiers.most_ops);
+        let (has_ordered, runs, fuel, misses) = Default::default();
+        let code = Optimised {
+            compiled,
+            shared,
+            has_ordered,
+            pc,
+            blind,
+            knowledge: self.tiers.knowledge,
+            runs,
+            fuel,
+            misses,
+        };
+        Some(gate.code.borrow_mut().insert(Rc::new(code)).clone())
+    }
+
+    #[inline]
+    fn has_room_for(&self, code: &Optimised) -> bool {
+        meter::slice() >= code.shared.unit.margin && self.frames.len() <= MAX_FRAMES - FRAME_ALLOWANCE
+    }
+
+    /// Runs a lambda's optimised code, which needs no frame unless it exits, or else starts a frame.
+    #[inline]
+    pub fn start(&mut self, lambda: Lambda) -> Result {
+        let code = self.tiers.optimised_start(lambda.code());
+        match code.filter(|code| !code.compiled.has_frame && self.has_room_for(code)) {
+            Some(code) => self.run_optimised(&code, &lambda),
+            None => self.enter(lambda),
+        }
+    }
+
+    /// Runs the code that [`Run::arrive`] gave for the innermost frame, which runs `lambda`.
+    pub fn take_over(&mut self, code: &Optimised, lambda: &Lambda) -> Result {
+        if !code.compiled.has_frame {
+            let depth = self.frames.len() - 1;
+            self.leave_to(depth);
+        }
+        self.run_optimised(code, lambda)
+    }
+
+    #[inline(always)]
+    fn run_optimised(&mut self, code: &Optimised, lambda: &Lambda) -> Result {
+        let is_settled = code.native().is_some() && !code.has_ordered.get();
+        let warmup = if is_settled { u64::MAX } else { self.tiers.warm_up(code) };
+        let (native, shared) = (code.native(), &*code.shared);
+        let mut context = Context::new(self, &code.compiled.images);
+        context.spill[0].write(lambda.as_ref().words()[1]);
+        for (index, &(slot, _)) in code.compiled.locals.iter().enumerate() {
+            let run = context.run();
+            let local = run.frames.last().map_or(0, |frame| frame.base) + slot as usize;
+            let [head, bits] = ManuallyDrop::new(run.locals[local].take()).words();
+            context.spill[1 + 2 * index].write(head);
+            context.spill[2 + 2 * index].write(bits);
+        }
+        let (fuel, before) = (meter::slice(), meter::used());
+        // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
+        // margin, and all that the code points to is alive: it is discarded when a definition changes.
+        unsafe {
+            if let Some(native) = native {
+                native.entry()(&mut context, fuel);
+            } else {
+                let floor = fuel.saturating_sub_unsigned(warmup).max(shared.unit.margin);
+                let mut registers = std::mem::take(&mut context.run().tiers.registers);
+                let encoded = shared.encoded.get_or_init(|| Encoded::new(&shared.unit));
+                encoded.run(&mut context, &mut registers, fuel, floor);
+                context.run().tiers.registers = registers;
+            }
+        }
+        let used = meter::used() - before;
+        code.fuel.update(|earlier| earlier.saturating_add(used));
+        if native.is_some() {
+            self.tiers.usage.native_fuel += used;
+        } else if warmup < u64::MAX {
+            shared.fuel.fetch_add(used, Relaxed);
+        }
+        if self.tiers.record.is_empty() && !code.blind {
+            #[cfg(feature = "coverage")]
+            self.tiers.coverage.exit(&Reason::Returned, native.is_some());
+            return Ok(());
+        }
+        self.come_back(code, lambda, &mut context)
+    }
+
+    /// Writes the plain state back, and decides whether the code stays.
+    #[inline(never)]
+    fn come_back(&mut self, code: &Optimised, lambda: &Lambda, context: &mut Context) -> Result {
+        let (images, mut record) = (&code.compiled.images, std::mem::take(&mut self.tiers.record));
+        let restored = self.restore(images, &record, code.compiled.has_frame);
+        #[cfg(feature = "coverage")]
+        exit::reasons(images, &record)
+            .for_each(|reason| self.tiers.coverage.exit(reason, code.native().is_some()));
+        if let Some(site) = self.tiers.profile(lambda.code()).site(code.pc) {
+            self.tiers.review(
+                site.gate(),
+                code,
+                exit::reasons(images, &record).last().unwrap_or(&Reason::Returned),
+            );
+        }
+        self.tiers.just_exited = !record.is_empty() && context.signal.is_none();
+        record.clear();
+        self.tiers.record = record;
+        if let Some(panic) = context.panic.take() {
+            std::panic::resume_unwind(panic);
+        }
+        context.signal.take().map_or(restored, Err)
+    }
+}
