@@ -26,7 +26,7 @@ pub fn start(program: &Program, tier: Tier) -> Vm {
         Tier::Native => (Some(3), JitMode::Auto),
     };
     let tuning = Tuning { register_after, native_after: 0, in_background: false };
-    let native = Some(Arc::new(tercet_jit::bund::Compiler) as _);
+    let native = Some(&tercet_jit::bund::Compiler as _);
     Vm::new(program, Options { limits: LIMITS, jit, native, tuning, ..Options::default() })
 }
 

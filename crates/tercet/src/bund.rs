@@ -20,14 +20,10 @@ pub(crate) fn assemble_file(
     Ok(Assembled { bytes, listing })
 }
 
-#[cfg(feature = "jit")]
-static COMPILER: std::sync::LazyLock<Arc<tercet_jit::bund::Compiler>> =
-    std::sync::LazyLock::new(|| Arc::new(tercet_jit::bund::Compiler));
-
 pub(crate) fn start(program: &Program, options: Options, words: Option<Arc<HostWords>>) -> Vm {
     let Options { limits, interrupt, jit, .. } = options;
     #[cfg(feature = "jit")]
-    let native = Some(Arc::clone(&COMPILER) as _);
+    let native = Some(&tercet_jit::bund::Compiler as _);
     #[cfg(not(feature = "jit"))]
     let native = None;
     Vm::new(

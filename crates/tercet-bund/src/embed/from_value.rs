@@ -9,7 +9,7 @@ use super::WordError;
 use crate::meter;
 use crate::signal::{Signal, abridged, wrong_type};
 use crate::term::nested;
-use crate::value::{List, Map, Text, Value, View};
+use crate::value::{List, Map, Tag, Text, Value, View};
 
 type Result<T> = std::result::Result<T, WordError>;
 
@@ -111,9 +111,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     /// Numbers go first, in code so small that it is inlined wherever one is read.
     #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match self.value.view() {
-            View::Integer(number) => visitor.visit_i64(number),
-            View::Float(number) => visitor.visit_f64(number),
+        match self.value.words() {
+            [head, bits] if head == Tag::Integer as u64 => visitor.visit_i64(bits.cast_signed()),
+            [head, bits] if head == Tag::Float as u64 => visitor.visit_f64(f64::from_bits(bits)),
             _ => self.visit(visitor),
         }
     }

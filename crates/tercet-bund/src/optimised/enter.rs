@@ -114,7 +114,8 @@ impl Run<'_> {
         let is_settled = code.native().is_some() && !code.has_ordered.get();
         let warmup = if is_settled { u64::MAX } else { self.tiers.warm_up(code) };
         let (native, shared) = (code.native(), &*code.shared);
-        let mut context = Context::new(self, &code.compiled.images);
+        // Only an exit leaves anything in it to drop, and `come_back` takes that.
+        let mut context = ManuallyDrop::new(Context::new(self, &code.compiled.images));
         context.spill[0].write(lambda.as_ref().words()[1]);
         for (index, &(slot, _)) in code.compiled.locals.iter().enumerate() {
             let run = context.run();
@@ -124,17 +125,14 @@ impl Run<'_> {
             context.spill[2 + 2 * index].write(bits);
         }
         let (fuel, before) = (meter::slice(), meter::used());
+        let floor = || fuel.saturating_sub_unsigned(warmup).max(shared.unit.margin);
         // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
         // margin, and all that the code points to is alive: it is discarded when a definition changes.
         unsafe {
             if let Some(native) = native {
-                native.entry()(&mut context, fuel);
+                native.entry()(&raw mut *context, fuel);
             } else {
-                let floor = fuel.saturating_sub_unsigned(warmup).max(shared.unit.margin);
-                let mut registers = std::mem::take(&mut context.run().tiers.registers);
-                let encoded = shared.encoded.get_or_init(|| Encoded::new(&shared.unit));
-                encoded.run(&mut context, &mut registers, fuel, floor);
-                context.run().tiers.registers = registers;
+                shared.encoded.get_or_init(|| Encoded::new(&shared.unit)).run(&mut context, fuel, floor());
             }
         }
         let used = meter::used() - before;

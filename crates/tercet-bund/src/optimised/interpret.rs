@@ -53,7 +53,8 @@ impl Encoded {
     ///
     /// As for native code: the spill area must hold the parameters that the unit was compiled for, and all that
     /// the unit points to must be alive.
-    pub unsafe fn run(&self, context: &mut Context, words: &mut Vec<u64>, fuel: i64, floor: i64) {
+    pub unsafe fn run(&self, context: &mut Context, fuel: i64, floor: i64) {
+        let mut words = std::mem::take(&mut context.run().tiers.registers);
         let largest = LINK_WORDS + self.routines.iter().map(|routine| routine.slots).max().unwrap_or(0);
         let reach =
             LINK_WORDS + self.routines[0].slots + if self.routines.len() > 1 { CALL_WORDS } else { 0 };
@@ -72,6 +73,7 @@ impl Encoded {
                 ((*at).handler)(at, frame, fuel, &mut shared);
             }
         }
+        context.run().tiers.registers = words;
     }
 }
 

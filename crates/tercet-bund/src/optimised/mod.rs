@@ -71,7 +71,7 @@ impl Default for Tuning {
 pub struct Tiers {
     tuning: Tuning,
     always: bool,
-    compiler: Option<Arc<dyn native::Compiler>>,
+    compiler: Option<&'static dyn native::Compiler>,
     /// The profiles of the program's code, by its index.
     shared: Vec<Option<Rc<Profile>>>,
     /// The profiles whose gates have optimised code, and how much of that has been made.
@@ -130,7 +130,7 @@ impl Tiers {
         Self {
             tuning: options.tuning,
             always: options.jit == JitMode::Always,
-            compiler: options.native.clone().filter(|_| options.jit != JitMode::Off),
+            compiler: options.native.filter(|_| options.jit != JitMode::Off),
             shared,
             optimised,
             ops: 0,
@@ -174,7 +174,7 @@ impl Tiers {
 
     /// The fuel that `code` may still use before native code is due. If that is none, the code is ordered.
     fn warm_up(&mut self, code: &Optimised) -> u64 {
-        let (Some(compiler), shared) = (&self.compiler, &code.shared) else {
+        let (Some(compiler), shared) = (self.compiler, &code.shared) else {
             return u64::MAX;
         };
         let due = self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64);

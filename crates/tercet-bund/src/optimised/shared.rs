@@ -34,14 +34,14 @@ pub struct Native {
     pub compile_time: Duration,
 }
 
-type Order = (Weak<Shared>, Arc<dyn Compiler>);
+type Order = (Weak<Shared>, &'static dyn Compiler);
 
 /// The way to the compiling thread, unless the system allows none.
 static ORDERS: LazyLock<Option<SyncSender<Order>>> = LazyLock::new(|| {
     let (sender, orders) = sync_channel::<Order>(QUEUE);
     let work = move || {
         for (shared, compiler) in orders {
-            shared.upgrade().inspect(|shared| shared.compile(&*compiler));
+            shared.upgrade().inspect(|shared| shared.compile(compiler));
         }
     };
     std::thread::Builder::new().name("tercet-jit".into()).spawn(work).ok().map(|_| sender)
@@ -56,13 +56,11 @@ impl Shared {
     }
 
     /// Has native code made, now or `in_background`, and says whether this call was the one to order it.
-    pub fn order(self: &Arc<Self>, compiler: &Arc<dyn Compiler>, in_background: bool) -> bool {
+    pub fn order(self: &Arc<Self>, compiler: &'static dyn Compiler, in_background: bool) -> bool {
         let is_first = !self.is_ordered.swap(true, Relaxed);
         match in_background.then(|| ORDERS.as_ref()).flatten() {
-            None => self.compile(&**compiler),
-            Some(orders)
-                if is_first && orders.try_send((Arc::downgrade(self), compiler.clone())).is_err() =>
-            {
+            None => self.compile(compiler),
+            Some(orders) if is_first && orders.try_send((Arc::downgrade(self), compiler)).is_err() => {
                 self.is_ordered.store(false, Relaxed);
                 return false;
             }

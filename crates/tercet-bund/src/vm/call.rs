@@ -26,23 +26,25 @@ pub(super) struct Call {
 
 impl State {
     /// Closes the contexts that an `exit` or a fault has left open.
-    #[inline]
+    #[inline(always)]
     fn close_contexts(&mut self) {
         while self.world.open_contexts() > 0 {
+            std::hint::cold_path();
             self.world.close_context();
         }
     }
 
     /// Goes back to the stack that the call started on, which is made anew if the word has dropped it.
-    #[inline]
+    #[inline(always)]
     fn return_home(&mut self) -> Result {
         self.close_contexts();
-        let entered = match &self.call.home {
-            Some(home) if self.world.name() != home => self.world.enter(home),
+        match self.call.home.take() {
+            Some(home) if self.world.name().as_ref().words() != home.as_ref().words() => {
+                std::hint::cold_path();
+                self.world.enter(&home).inspect_err(|_| self.call.aside = Ring::default())
+            }
             _ => Ok(()),
-        };
-        self.call.home = None;
-        entered.inspect_err(|_| self.call.aside = Ring::default())
+        }
     }
 
     #[inline(always)]
@@ -118,8 +120,16 @@ impl Run<'_> {
 
     #[inline]
     fn launch(&mut self, word: &str) -> Result {
+        if let Some(lambda) = Text::short(word).and_then(|name| self.dictionary.defined(&name).cloned()) {
+            return self.start(lambda);
+        }
+        self.launch_any(word)
+    }
+
+    #[inline(never)]
+    fn launch_any(&mut self, word: &str) -> Result {
         match self.dictionary.resolve(word)? {
-            Callee::Lambda(lambda) => self.start(lambda),
+            Callee::Lambda(lambda) => self.enter(lambda),
             Callee::Builtin(word) => self.invoke(word, None).map(drop),
         }
     }

@@ -112,16 +112,17 @@ impl Dictionary {
         })
     }
 
-    /// As [`Dictionary::resolve`], but quicker for a lambda with a short name.
+    /// What a name means in the common case, which is a short one that the program has given to a lambda.
+    #[inline(always)]
+    pub fn defined(&self, name: &Text) -> Option<&Lambda> {
+        let is_plain = name.as_ref().tag() == Tag::Short && !name.starts_with('$');
+        is_plain.then(|| self.words.get(name.as_key())?.get())?
+    }
+
+    /// As [`Dictionary::resolve`], but quicker in that case.
     #[inline(always)]
     pub fn resolve_text(&self, name: &Text) -> Result<Callee> {
-        if name.as_ref().tag() == Tag::Short
-            && !name.starts_with('$')
-            && let Some(lambda) = self.words.get(name.as_key()).and_then(Value::get::<Lambda>)
-        {
-            return Ok(Callee::Lambda(lambda.clone()));
-        }
-        self.resolve(name)
+        self.defined(name).map_or_else(|| self.resolve(name), |lambda| Ok(Callee::Lambda(lambda.clone())))
     }
 
     pub fn resolve<'a>(&'a self, mut name: &'a str) -> Result<Callee> {

@@ -50,7 +50,7 @@ pub struct Options {
     pub interrupt: Interrupt,
     pub jit: JitMode,
     /// What turns hot code into native code. Without it the interpreter runs alone.
-    pub native: Option<Arc<dyn native::Compiler>>,
+    pub native: Option<&'static dyn native::Compiler>,
     pub tuning: Tuning,
     /// The embedder's words.
     pub words: Option<Arc<HostWords>>,

@@ -138,6 +138,7 @@ fn break_ties(tied: &mut [Rank], keys: &List) -> Result {
     for pair in tied.windows(2) {
         meter::tick(1)?;
         match (item(pair[0].1, 0), item(pair[1].1, 0)) {
+            _ if pair.iter().any(|rank| item(rank.1, 1).is_none()) => return Ok(()),
             (Some(View::Integer(left)), Some(View::Integer(right))) if left == right => {}
             (Some(View::Text(left)), Some(View::Text(right))) if left.as_ref().equals(right.as_ref())? => {}
             _ => return Ok(()),

@@ -5,7 +5,6 @@ mod generate;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use tercet_bund::{Options, Program, Tuning, Vm, native};
 use tercet_core::host::Capture;
@@ -43,13 +42,7 @@ fn start(program: &Program, tier: Tier, fuel: u64) -> Vm {
     );
     Vm::new(
         program,
-        Options {
-            limits,
-            jit,
-            native: Some(Arc::new(tercet_jit::bund::Compiler)),
-            tuning,
-            ..Options::default()
-        },
+        Options { limits, jit, native: Some(&tercet_jit::bund::Compiler), tuning, ..Options::default() },
     )
 }
 
@@ -169,7 +162,7 @@ fn threads_share_a_program_in_native_code() {
 /// `in_background`.
 fn usage_of_another(program: &Program, expected: &str, in_background: bool) -> Usage {
     let tuning = Tuning { in_background, ..Tuning::default() };
-    let native = Some(Arc::new(tercet_jit::bund::Compiler) as _);
+    let native = Some(&tercet_jit::bund::Compiler as _);
     let mut vm = Vm::new(program, Options { native, tuning, ..Options::default() });
     assert_eq!(finish(&mut vm, &[1 << 20]).output, expected);
     vm.usage()
@@ -241,7 +234,7 @@ fn the_interpreter_runs_alone_where_no_native_code_can_be_made() {
             None
         }
     }
-    let options = Options { jit: JitMode::Always, native: Some(Arc::new(Refused)), ..Options::default() };
+    let options = Options { jit: JitMode::Always, native: Some(&Refused), ..Options::default() };
     let mut vm = Vm::new(&load(SMALL_PROGRAMS[0]), options);
     assert_eq!(finish(&mut vm, &[u64::MAX]).output, "21\n");
     assert_eq!(vm.usage().native_fuel, 0);

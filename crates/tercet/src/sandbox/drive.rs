@@ -74,7 +74,7 @@ impl Sandbox {
     }
 
     /// Starts the clock, unless a cancel is waiting.
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, phase: Phase) -> Result {
         if self.host.interrupt.is_cancelled() {
             return Err(self.rearm_after(Stop::from(HostError::Limit(Limit::Cancelled)).into()));
@@ -83,11 +83,15 @@ impl Sandbox {
             self.host.release();
         }
         if self.timeout.is_some() || self.host.interrupt.deadline.is_some() {
-            self.host.interrupt.deadline = self.timeout.and_then(|time| Instant::now().checked_add(time));
-            self.vm.set_deadline(self.host.interrupt.deadline);
+            self.start_clock();
         }
         self.phase = phase;
         Ok(())
+    }
+
+    fn start_clock(&mut self) {
+        self.host.interrupt.deadline = self.timeout.and_then(|time| Instant::now().checked_add(time));
+        self.vm.set_deadline(self.host.interrupt.deadline);
     }
 
     #[inline]

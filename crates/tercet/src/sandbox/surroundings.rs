@@ -34,8 +34,15 @@ impl Surroundings {
     /// Closes what the run or call has opened.
     #[inline]
     pub fn release(&mut self) {
-        self.system = None;
-        self.sleep = None;
+        if self.system.is_some() || self.sleep.is_some() {
+            std::hint::cold_path();
+            (self.system, self.sleep) = (None, None);
+        }
+    }
+
+    #[inline(never)]
+    fn check_interrupt(&self) -> Result<(), Limit> {
+        self.interrupt.check()
     }
 
     fn ask_system(&mut self, request: Request<'_>) -> Result<Reply, HostError> {
@@ -88,7 +95,9 @@ impl Host for Surroundings {
 
     #[inline]
     fn admit_function(&mut self) -> Result<&Waker, HostError> {
-        self.interrupt.check()?;
+        if self.interrupt.is_cancelled() || self.interrupt.deadline.is_some() {
+            self.check_interrupt()?;
+        }
         Ok(self.waker.as_ref().unwrap_or(Waker::noop()))
     }
 }
