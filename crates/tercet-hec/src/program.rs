@@ -44,6 +44,11 @@ pub(crate) fn decoded_bytes(bytecode: &[u8]) -> u64 {
     (instructions * (size_of::<Op>() + size_of::<u32>()) + bytecode.len() * (size_of::<u32>() + 2)) as u64
 }
 
+pub(crate) fn no_instructions(name: &str) -> Diagnostic {
+    Diagnostic::error("bytecode", format!("{name} has no instructions, so no bytecode"))
+        .help("the shortest program is HALT")
+}
+
 impl Program {
     /// Checks every instruction, and gives all the faults that can be found.
     ///
@@ -54,8 +59,7 @@ impl Program {
         let bytecode = &executable.bytecode;
         assert_eq!(layout.heap_start(), bytecode.len() as u64, "the layout is that of another executable");
         if bytecode.is_empty() {
-            let message = format!("{} has no instructions, so no bytecode", origin.name());
-            return Err(vec![Diagnostic::error("bytecode", message).help("the shortest program is HALT")]);
+            return Err(vec![no_instructions(origin.name())]);
         }
         let (mut addresses, mut numbers) = (Vec::new(), vec![INSIDE; bytecode.len()]);
         // Nothing is known of the boundaries from here on.

@@ -127,7 +127,7 @@ fn disassembly_uses_the_symbols() {
 #[test]
 fn a_procedure_has_at_most_255_locals() {
     let locals = |count| (0..count).fold(".PB p\n".to_owned(), |text, n| text + &format!(".PV v{n} {n}\n"));
-    assert_eq!(assembled(&locals(255)).symbols.unwrap().procedures.len(), 256);
+    assert_eq!(assembled(&(locals(255) + "HALT")).symbols.unwrap().procedures.len(), 256);
     let errors = assemble(&Source::new("a.asm", locals(256))).unwrap_err();
     assert_eq!(errors[0].to_string(), "a.asm:257:1: syntax: too many locals: a procedure may have 255");
 }
@@ -154,5 +154,13 @@ fn the_manual_lists_the_opcode_table() {
         std::fs::write(path, fresh).unwrap();
     } else {
         assert!(page == fresh, "docs/hec.md is stale: run this test with TERCET_BLESS=1");
+    }
+}
+
+#[test]
+fn a_source_without_instructions_is_refused() {
+    for text in ["", "\r\n", "# Nothing yet\n"] {
+        let errors = assemble(&Source::new("a.asm", text)).unwrap_err();
+        assert_eq!(errors[0].to_string(), "a.asm:1:1: bytecode: a.asm has no instructions, so no bytecode");
     }
 }

@@ -15,6 +15,7 @@ use self::token::Token;
 pub(crate) use self::token::is_name;
 use crate::fault::{MOST_FAULTS, capped};
 use crate::opcode::{Opcode, Operand};
+use crate::program::no_instructions;
 use crate::symbols::MEMBERS;
 use crate::{Executable, Instruction, Kind, Symbol, Symbols};
 
@@ -53,6 +54,9 @@ pub fn assemble_within(source: &Source, memory: u64) -> Result<Assembly, Vec<Dia
     {
         let error = Error { span: at..at, message: "the lines end in CR alone".into(), help: None };
         return Err(vec![error.help("save the file with LF or CRLF line ends").diagnostic(source)]);
+    }
+    if errors.is_empty() && bytecode.is_empty() {
+        return Err(vec![no_instructions(source.name()).at(source.place(0..0))]);
     }
     if errors.is_empty() {
         return Ok(Assembly { executable: Executable { symbols: Some(symbols), bytecode } });
