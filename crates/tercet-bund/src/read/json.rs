@@ -25,6 +25,9 @@ impl From<Signal> for Failure {
 
 type Read<T> = Result<T, Failure>;
 
+/// From so many bytes on, a token is read with looks at the interrupt.
+const LONG: usize = 1 << 16;
+
 /// Reads a text that holds one value.
 #[inline]
 pub fn document(text: &str) -> Read<Value> {
@@ -65,6 +68,29 @@ pub fn unescaped_run(bytes: &[u8]) -> usize {
     words.len() * 8 + rest.iter().take_while(|&&byte| stops(byte.into()) & 0x80 == 0).count()
 }
 
+/// Where the first such byte is, or the length of the text.
+fn position(text: &str, is_sought: impl Fn(u8) -> bool) -> Read<usize> {
+    Ok(meter::seek(text, |piece| piece.bytes().position(&is_sought))?)
+}
+
+/// A short number that rounds to the same Float, since `parse` cannot be interrupted.
+#[cold]
+fn shortened(number: &str) -> Read<String> {
+    /// Beyond 768 digits, it only matters whether all are 0.
+    const DECISIVE: usize = 800;
+    let significant = |digits| position(digits, |byte| matches!(byte, b'1'..=b'9'));
+    let (digits, exponent) = number.split_at(position(number, |byte| byte | 0x20 == b'e')?);
+    let (first, point) = (significant(digits)?, position(digits, |byte| byte == b'.')?);
+    let (kept, rest) = digits[first..].split_at(DECISIVE.min(digits.len() - first));
+    let last = u8::from(significant(rest)? < rest.len());
+    let power = &exponent[significant(exponent)?..];
+    let power: i64 = power[..power.len().min(18)].parse().unwrap_or(0);
+    let power = if exponent.get(1..2) == Some("-") { -power } else { power };
+    let power = power + point as i64 - first as i64 + i64::from(first > point);
+    let sign = if number.starts_with('-') { "-" } else { "" };
+    Ok(format!("{sign}0.{}{last}e{power}", kept.replace('.', "")))
+}
+
 impl<'a> Reader<'a> {
     #[inline]
     pub fn new(text: &'a str, at: usize) -> Self {
@@ -74,6 +100,12 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn rest(self) -> &'a [u8] {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
+    }
+
+    /// The text up to where a token that starts here would be long.
+    #[inline(always)]
+    fn near(self) -> &'a [u8] {
+        &self.text.as_bytes()[..self.text.len().min(self.at + LONG)]
     }
 
     /// The next byte. At the end it is 0, which JSON allows nowhere.
@@ -162,12 +194,24 @@ impl<'a> Reader<'a> {
     /// Passes one digit or more, and appends them to `sum`, which may wrap.
     #[inline(always)]
     fn digits(&mut self, mut sum: u64) -> Read<u64> {
-        let start = self.at;
-        while let digit @ 0..=9 = self.byte().wrapping_sub(b'0') {
+        let (start, near) = (self.at, self.near());
+        while let Some(digit @ 0..=9) = near.get(self.at).map(|byte| byte.wrapping_sub(b'0')) {
             sum = sum.wrapping_mul(10).wrapping_add(digit.into());
             self.at += 1;
         }
-        if self.at == start { Err(self.no_digit()) } else { Ok(sum) }
+        if !(1..LONG).contains(&(self.at - start)) {
+            self.at = self.end_of_odd_digits(start)?;
+        }
+        Ok(sum)
+    }
+
+    /// Where the digits from `start` end, if they are none or very many.
+    #[cold]
+    fn end_of_odd_digits(self, start: usize) -> Read<usize> {
+        if self.at == start {
+            return Err(self.no_digit());
+        }
+        Ok(self.at + position(&self.text[self.at..], |byte| !byte.is_ascii_digit())?)
     }
 
     #[inline(always)]
@@ -211,7 +255,8 @@ impl<'a> Reader<'a> {
         if is_whole && let Ok(integer) = number.parse::<i64>() {
             return Ok(integer.into());
         }
-        let float = number.parse::<f64>().ok().filter(|float| float.is_finite());
+        let float = if number.len() < LONG { number.parse::<f64>() } else { shortened(number)?.parse() };
+        let float = float.ok().filter(|float| float.is_finite());
         float.map(Value::from).ok_or_else(|| self.mistake("this number is too large for a Float"))
     }
 
@@ -233,7 +278,7 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn any_string(&mut self) -> Read<Text> {
-        let run = self.run();
+        let run = self.run()?;
         if self.byte() != b'"' {
             return self.escaped_string(run);
         }
@@ -243,10 +288,20 @@ impl<'a> Reader<'a> {
 
     /// Passes the characters of a string that stand for themselves.
     #[inline(always)]
-    fn run(&mut self) -> &'a str {
+    fn run(&mut self) -> Read<&'a str> {
         let start = self.at;
-        self.at += unescaped_run(self.rest());
-        &self.text[start..self.at]
+        self.at += unescaped_run(&self.near()[start..]);
+        if self.at - start == LONG {
+            self.at = self.end_of_long_run()?;
+        }
+        Ok(&self.text[start..self.at])
+    }
+
+    #[cold]
+    fn end_of_long_run(self) -> Read<usize> {
+        let from = self.text.floor_char_boundary(self.at);
+        let stop = |piece: &str| Some(unescaped_run(piece.as_bytes())).filter(|&run| run < piece.len());
+        Ok(from + meter::seek(&self.text[from..], stop)?)
     }
 
     #[inline(never)]
@@ -256,7 +311,7 @@ impl<'a> Reader<'a> {
         while this.byte() == b'\\' {
             text.push(this.escape()?)?;
             if this.byte() != b'\\' {
-                text.push_str(this.run())?;
+                text.push_str(this.run()?)?;
             }
         }
         self.at = this.at;

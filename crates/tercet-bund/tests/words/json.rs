@@ -169,3 +169,23 @@ fn a_bad_record_is_named_with_its_cause() {
         assert!(fault.help.unwrap().contains(help), "{line}");
     }
 }
+
+#[test]
+fn very_long_tokens_keep_their_values() {
+    let zeros = "0".repeat(70_000);
+    for (long, short) in [
+        (format!("-0.{zeros}25e70001"), "-2.5".to_owned()),
+        (format!("12{zeros}.5E-{zeros}70001"), "1.2".into()),
+        (format!("0.{zeros}"), "0.0".into()),
+        (format!("1e-1{zeros}"), "0.0".into()),
+        // Halfway between two Floats, and just above.
+        (format!("9007199254740993.{zeros}"), "9007199254740992.0".into()),
+        (format!("9007199254740993.{zeros}1"), "9007199254740994.0".into()),
+        (format!("\"{0}\\n{0}\"", "€".repeat(400_000)), format!("{0}\n{0}", "€".repeat(400_000))),
+    ] {
+        let program = load("{ json.parse print } stdin.lines");
+        let mut host = Capture { input: (long + "\n").into(), ..Capture::default() };
+        finish(&mut Vm::new(&program, Options::default()), &mut host).unwrap();
+        assert!(host.output == short.as_bytes(), "{short:.20}");
+    }
+}
