@@ -24,7 +24,7 @@ pub fn assemble(source: Source, dialect: Dialect, strip: bool) -> Result<Vec<u8>
 
 /// Text of the file's own dialect, which [`assemble`] turns into the same file again.
 pub fn disassemble(name: &str, bytes: &[u8]) -> Result<String, Vec<Diagnostic>> {
-    verified(name, bytes).map(|file| file.listing().source.text().to_owned())
+    verified(name, bytes).map(|file| file.text())
 }
 
 /// A line for each record of a file: its offset, its bytes and its text.

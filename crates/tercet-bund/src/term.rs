@@ -1,5 +1,6 @@
 //! Terms as they were written, before names are resolved.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -70,38 +71,69 @@ impl Origin {
         self.0.is_some()
     }
 
-    /// Where in [`Origin::text`] the term at `at` starts.
-    pub fn offset(&self, at: At) -> usize {
-        match self.0.as_deref() {
-            Some(Written::Binary(file)) => file.listing().offset(at),
-            _ => at as usize,
-        }
-    }
-
-    pub fn source(&self) -> Option<&Source> {
+    /// What messages call it.
+    pub fn name(&self) -> Option<&str> {
         self.0.as_deref().map(|written| match written {
-            Written::Text { source, .. } => source,
-            Written::Binary(file) => &file.listing().source,
+            Written::Text { source, .. } => source.name(),
+            Written::Binary(file) => file.name(),
         })
     }
 
+    /// The text for a reader. A binary file has none.
     pub fn text(&self) -> &str {
-        self.source().map_or("", Source::text)
+        if let Some(Written::Text { source, .. }) = self.0.as_deref() { source.text() } else { "" }
+    }
+
+    fn file(&self) -> Option<&File> {
+        if let Some(Written::Binary(file)) = self.0.as_deref() { Some(file) } else { None }
+    }
+
+    /// Whether the term at `at` is a `:>`.
+    pub fn binds_at(&self, at: At) -> bool {
+        self.file().map_or_else(|| self.text_from(at).starts_with(":>"), |file| file.binds_at(at))
+    }
+
+    /// As much of the text from `at` on as a message can show, or more.
+    pub fn text_from(&self, at: At) -> Cow<'_, str> {
+        match self.file().and_then(|file| file.excerpt(at)) {
+            Some((excerpt, start, _)) => excerpt.text()[start..].to_owned().into(),
+            None => self.text().get(at as usize..).unwrap_or("").into(),
+        }
+    }
+
+    /// The text of a term, and the memory that it takes if it had to be written.
+    pub fn quote(&self, term: &Term) -> Result<(Cow<'_, str>, Held)> {
+        if let Some(file) = self.file() {
+            return file.quote(term.at, term.end).map(|(text, held)| (text.into(), held));
+        }
+        let text = self.text().get(term.at as usize..term.end as usize).map_or("", str::trim_end);
+        Ok((text.into(), Held::default()))
     }
 
     /// The place of the term or JSON instruction that starts at `at`.
     pub fn place(&self, at: At) -> Option<Place> {
-        let (source, start) = (self.source()?, self.offset(at));
-        let rest = source.text().get(start..)?;
-        let rest = &rest[..rest.floor_char_boundary(1 << 10)];
-        let end = match rest.strip_prefix("{\"") {
-            Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
-            None => {
-                rest.find(|next: char| next.is_whitespace() || "[]{}()".contains(next)).map(|end| end.max(1))
+        match self.0.as_deref()? {
+            Written::Text { source, .. } => place_of_term(source, at as usize),
+            Written::Binary(file) => {
+                let (excerpt, start, cursor) = file.excerpt(at)?;
+                Some(Place {
+                    line: cursor.line + 1,
+                    column: cursor.column + 1,
+                    ..place_of_term(&excerpt, start)?
+                })
             }
-        };
-        Some(source.place(start..start + end.unwrap_or(rest.len())))
+        }
     }
+}
+
+fn place_of_term(source: &Source, start: usize) -> Option<Place> {
+    let rest = source.text().get(start..)?;
+    let rest = &rest[..rest.floor_char_boundary(1 << 10)];
+    let end = match rest.strip_prefix("{\"") {
+        Some(_) => rest.find(['}', '\n']).map(|end| end + 1),
+        None => rest.find(|next: char| next.is_whitespace() || "[]{}()".contains(next)).map(|end| end.max(1)),
+    };
+    Some(source.place(start..start + end.unwrap_or(rest.len())))
 }
 
 /// What a reader found wrong with a text.

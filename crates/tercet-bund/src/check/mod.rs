@@ -76,10 +76,10 @@ impl Checker<'_> {
         let read: HashSet<_> = flat.instructions.iter().filter_map(|next| slot_read(next.op)).collect();
         // Names are listed in the order of their binders, which only the text tells from assignments.
         let origin = self.origin;
-        let binders = flat.instructions.iter().filter(|next| {
-            let spelled = || origin.text().get(origin.offset(next.at)..).unwrap_or("");
-            matches!(next.op, Op::Bind(_) | Op::Discard) && spelled().starts_with(":>")
-        });
+        let binders = flat
+            .instructions
+            .iter()
+            .filter(|next| matches!(next.op, Op::Bind(_) | Op::Discard) && origin.binds_at(next.at));
         for (binder, (slot, name)) in binders.zip(flat.names.iter()) {
             if !read.contains(slot) && !name.starts_with('_') {
                 self.report(binder.at, false, |_| {

@@ -7,6 +7,7 @@ mod assemble;
 mod expand;
 mod liveness;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -186,13 +187,8 @@ impl Code {
         Ok(self.flat.get_or_init(|| flat))
     }
 
-    /// The source text of a Context's one term.
-    pub fn quoted_text(&self) -> &str {
-        self.terms
-            .first()
-            .and_then(|term| {
-                self.origin.text().get(self.origin.offset(term.at)..self.origin.offset(term.end))
-            })
-            .map_or("", str::trim_end)
+    /// The source text of a Context's one term, as [`Origin::quote`] gives it.
+    pub fn quoted_text(&self) -> Result<(Cow<'_, str>, Held)> {
+        self.terms.first().map_or_else(|| Ok(Default::default()), |term| self.origin.quote(term))
     }
 }

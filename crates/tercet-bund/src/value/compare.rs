@@ -101,7 +101,7 @@ impl Value {
             }
             (View::Json(left), View::Json(right)) => return Self::equal_so_far(left, right, open),
             (View::Context(left), View::Context(right)) => {
-                return Ok(left.code().quoted_text() == right.code().quoted_text());
+                return Ok(left.code().quoted_text()?.0 == right.code().quoted_text()?.0);
             }
             (View::List(left), View::List(right)) if left.len() == right.len() => {
                 Open::Lists(left.clone(), right.clone(), 0)

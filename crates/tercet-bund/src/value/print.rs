@@ -158,7 +158,7 @@ impl Builder {
             View::Call(name) | View::Ptr(name) if style == Style::Dump => self.push_str(name.text()),
             View::Call(name) => self.push_all(&["F(", name.text(), ")"]),
             View::Ptr(name) => self.push_all(&["`(", name.text(), ")"]),
-            View::Context(context) => self.push_str(context.code().quoted_text()),
+            View::Context(context) => self.push_str(&context.code().quoted_text()?.0),
             _ => self.push_str("NODATA"),
         }?;
         Ok(None)

@@ -49,8 +49,7 @@ impl Frame {
             (Op::Loop(_), Some(word)) => format!("TURN {word}"),
             (_, Some(word)) => format!("CALL {word}"),
             (op, None) => {
-                let origin = &self.lambda.code().origin;
-                let source = origin.text().get(origin.offset(instruction.at)..).unwrap_or("");
+                let source = self.lambda.code().origin.text_from(instruction.at);
                 let tokens = if matches!(op, Op::Bind(_) | Op::Discard) { 2 } else { 1 };
                 abridged(&source.split_whitespace().take(tokens).collect::<Vec<_>>().join(" "))
             }

@@ -70,8 +70,8 @@ fn locate(holder: &str, target: &str) -> String {
 }
 
 fn run_module(vm: &mut Run<'_>, target: &str) -> Result {
-    let holder = vm.frames.iter().rev().find_map(|frame| frame.lambda.code().origin.source());
-    let target = locate(holder.map_or("", Source::name), target);
+    let holder = vm.frames.iter().rev().find_map(|frame| frame.lambda.code().origin.name());
+    let target = locate(holder.unwrap_or(""), target);
     if address::is_http(&target) {
         run_source(&address::without_credentials(&target), &download(vm, &target)?)
     } else {

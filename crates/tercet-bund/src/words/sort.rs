@@ -186,7 +186,7 @@ fn fingerprint(value: &Value, hasher: &RandomState) -> Result<Option<u64>> {
                     View::Float(number) => number.to_bits(),
                     View::Text(text) => of_text(text)?,
                     View::Call(name) | View::Ptr(name) => of_text(name.text())?,
-                    View::Context(context) => of_text(context.code().quoted_text())?,
+                    View::Context(context) => of_text(&context.code().quoted_text()?.0)?,
                     View::List(list) => visit_items(list).map(|()| 0)?,
                     View::Lambda(lambda) => visit_items(&lambda.terms()?).map(|()| 0)?,
                     View::Json(content) => visit((0, 0), content.clone()).map(|()| 0)?,

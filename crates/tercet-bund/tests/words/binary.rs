@@ -150,3 +150,66 @@ fn a_fault_shows_its_line_and_term() {
     let place = stop.diagnostic().place.clone().unwrap();
     assert_eq!((place.to_string(), place.excerpt), ("test:3:7".into(), "  0 1 /".into()));
 }
+
+/// What ends a program that may hold 1 MiB.
+fn ending(program: &Program) -> Diagnostic {
+    let limits = Limits { memory: 1 << 20, ..Limits::default() };
+    let mut vm = Vm::new(program, Options { limits, ..Options::default() });
+    finish(&mut vm, &mut Capture::default()).unwrap_err().diagnostic().clone()
+}
+
+#[test]
+fn places_are_those_of_the_disassembly() {
+    for seed in 0..60 {
+        let random = &mut Rng::with_seed(seed);
+        let long = ["é", "a", "a\\n"][seed as usize % 3].repeat(random.usize(1..3000));
+        let name = "λ".repeat(random.usize(1..900));
+        let indent = " ".repeat(random.usize(..2000));
+        let mut filler = || (0..random.u8(..40)).map(|_| source_text(random, 2)).collect::<String>();
+        let source = format!(
+            "{{ {} }} {{ {{ {} }} `{name}\n{indent}\"{long}\" `{name} 1 :> y unknown {name} }} ! {}",
+            filler(),
+            filler(),
+            filler()
+        );
+        let list = format!(
+            "{{\"type\": \"LIST\", \"value\": [[{}\"{long}\"]]}}\n",
+            "1, [], ".repeat(seed as usize * 50)
+        );
+        let json = format!("{list}{{\"type\": \"CALL\", \"value\": \"{name}\"}}\n{list}");
+        for (text, dialect) in [(source, Dialect::Source), (json, Dialect::Instructions)] {
+            let bytes = assemble(Source::new("test", text), dialect, seed % 2 == 0).unwrap();
+            let read = if dialect == Dialect::Source { Program::from_source } else { Program::from_json };
+            let listed = read(Source::new("test", disassemble("test", &bytes).unwrap())).unwrap();
+            let program = open(&bytes).unwrap();
+            assert_eq!(ending(&program), ending(&listed), "{seed}");
+            assert_eq!(program.check(), listed.check(), "{seed}");
+        }
+    }
+}
+
+/// A new line, indented by 250 MiB.
+const INDENT: &[u8] = &[0xFE, 0x80, 0x80, 0x80, 0x7D];
+
+#[test]
+fn a_place_is_found_after_huge_indents_and_names() {
+    let place = |records: &[u8]| ending(&open(&sealed(Dialect::Source, records)).unwrap()).place.unwrap();
+    let indented = place(&[INDENT, b"\x04\x01x"].concat());
+    assert_eq!((indented.line, indented.column), (2, (250 << 20) + 1));
+    assert_eq!(indented.excerpt, " ".repeat(200) + "x");
+    // A pointer to a name of 64 KiB, 4,000 times.
+    let named =
+        place(&[&[0x07, 0x80, 0x80, 0x04][..], &vec![b'a'; 1 << 16], &[0x17; 3999], b"\x04\x01x"].concat());
+    assert_eq!((named.line, named.column), (1, 4000 * ((1 << 16) + 2) + 1));
+    assert_eq!(named.excerpt, "a".repeat(199) + " x");
+}
+
+#[test]
+fn a_quoted_term_is_written_under_the_memory_cap() {
+    // `{ ( ) } println`, with the indent between the round brackets.
+    let printing = |inside: &[u8]| {
+        open(&sealed(Dialect::Source, &[&b"\x0C\x2C"[..], inside, b"\x0D\x0D\x04\x07println"].concat()))
+    };
+    assert_eq!(outcome(&printing(&[0x2E]).unwrap()).0, "lambda[ (\n  ) :: ]\n");
+    assert_eq!(ending(&printing(INDENT).unwrap()).kind, "memory");
+}

@@ -2,76 +2,166 @@
 
 use std::fmt::{self, Display, Write};
 
-use tercet_core::Source;
-
-use super::records::{Group, Record, Records, Role};
-use super::{Dialect, File};
+use super::records::{Group, Known, Record, Records, Role};
+use super::{Dialect, File, HEADER};
 use crate::term::At;
 
-/// A file as text of its dialect. Source keeps its lines, and JSON has an instruction on each.
-pub struct Listing {
-    pub source: Source,
-    /// Where each record starts in the file and in the text, and then where both end.
-    starts: Vec<(At, u32)>,
+/// A record in a file's listing, which is text of its dialect. Source keeps its lines, and JSON has an
+/// instruction on each.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub at: At,
+    /// What parts it from the piece before.
+    pub gap: &'static str,
+    pub record: Record<'a>,
+    /// In JSON, how many lists are open before it and after it.
+    lists: Option<[usize; 2]>,
 }
 
-impl Listing {
-    pub(super) fn of(file: &File) -> Self {
-        let (mut records, mut text, mut starts) = (Records::of(file), String::new(), Vec::new());
-        let (mut lists, mut previous) = (0, Record::Line(0));
-        while let Some(record) = records.next() {
-            text.push_str(match (file.dialect, previous, record) {
-                (Dialect::Source, Record::Line(_), _) | (_, _, Record::Line(_)) => "",
-                (Dialect::Source, ..) => " ",
-                (_, Record::Open(_), _) | (_, _, Record::Close(_)) => "",
-                _ if lists > 0 => ", ",
-                _ => "",
-            });
-            starts.push((records.at, text.len() as u32));
-            let written = match file.dialect {
-                Dialect::Source => term(&mut text, record),
-                Dialect::Instructions => instruction(&mut text, record, &mut lists),
-            };
-            written.expect("a String takes any text");
-            previous = record;
+/// How many bytes of a name, a string or an indent to write, and from which end.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Head(usize),
+    Tail(usize),
+}
+
+impl Part {
+    pub const WHOLE: Self = Self::Head(usize::MAX);
+
+    fn of(self, record: Record<'_>) -> Record<'_> {
+        match (record, self) {
+            (Record::String(text), _) => Record::String(self.of_text(text)),
+            (Record::Name(role, number, text), _) => Record::Name(role, number, self.of_text(text)),
+            (Record::Line(indent), Self::Head(most) | Self::Tail(most)) => Record::Line(indent.min(most)),
+            _ => record,
         }
-        starts.push((records.at, text.len() as u32));
-        if !text.is_empty() && !text.ends_with('\n') {
-            text.push('\n');
-        }
-        // Source text would skip a first line that starts so.
-        if text.starts_with("#!") {
-            text.insert(0, ' ');
-            starts.iter_mut().for_each(|start| start.1 += 1);
-        }
-        Self { source: Source::new(&file.name, text), starts }
     }
 
-    /// Where the record at `at` starts in the text.
-    pub fn offset(&self, at: At) -> usize {
-        let index = self.starts.partition_point(|start| start.0 < at);
-        self.starts.get(index).map_or(usize::MAX, |start| start.1 as usize)
+    fn of_text(self, text: &str) -> &str {
+        match self {
+            Self::Head(most) => &text[..text.floor_char_boundary(most)],
+            Self::Tail(most) => &text[text.floor_char_boundary(text.len().saturating_sub(most))..],
+        }
+    }
+}
+
+/// A point between two pieces, from which they can be read again.
+pub struct Bookmark {
+    pub at: At,
+    brackets: Box<[Group]>,
+    needs_gap: bool,
+}
+
+impl Bookmark {
+    /// For reading a term as if nothing stood around it.
+    pub fn outermost(at: At) -> Self {
+        Self { at, brackets: Box::default(), needs_gap: false }
+    }
+}
+
+pub struct Pieces<'a> {
+    pub records: Records<'a>,
+    is_source: bool,
+    needs_gap: bool,
+}
+
+impl<'a> Pieces<'a> {
+    pub fn of(file: &'a File) -> Self {
+        Self { records: Records::of(file), is_source: file.dialect == Dialect::Source, needs_gap: false }
+    }
+
+    /// Goes on from a bookmark, with the `names` that are spelled before it.
+    pub fn resume(file: &'a File, from: &Bookmark, names: &'a [Known<Box<str>>]) -> Self {
+        let records = Records::resume(file, from.at, &from.brackets, names);
+        Self { records, needs_gap: from.needs_gap, ..Self::of(file) }
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            at: self.records.offset(),
+            brackets: self.records.brackets().into(),
+            needs_gap: self.needs_gap,
+        }
+    }
+}
+
+impl<'a> Iterator for Pieces<'a> {
+    type Item = Piece<'a>;
+
+    fn next(&mut self) -> Option<Piece<'a>> {
+        let before = self.records.brackets().len();
+        let (record, at) = (self.records.next()?, self.records.at);
+        let gap = match (self.is_source, record) {
+            // Source text would skip a first line that starts so.
+            (true, Record::Name(Role::Call(_), _, name)) if at == HEADER as At && name.starts_with("#!") => {
+                " "
+            }
+            _ if !self.needs_gap => "",
+            (true, Record::Line(_)) | (false, Record::Close(_)) => "",
+            (true, _) => " ",
+            (false, _) if before > 0 => ", ",
+            (false, _) => "",
+        };
+        self.needs_gap =
+            !matches!((self.is_source, record), (true, Record::Line(_)) | (false, Record::Open(_)));
+        let lists = (!self.is_source).then(|| [before, self.records.brackets().len()]);
+        Some(Piece { at, gap, record, lists })
+    }
+}
+
+impl Piece<'_> {
+    pub fn ends_instruction(self) -> bool {
+        matches!(self.lists, Some([_, 0]))
+    }
+
+    /// Writes it without its gap.
+    pub fn write(self, text: &mut impl Write, part: Part) -> fmt::Result {
+        let is_word = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        match (self.lists, self.record) {
+            (Some(lists), record) => instruction(text, part.of(record), lists),
+            (None, Record::String(atom)) if is_word(atom) => write!(text, ":{}", part.of_text(atom)),
+            (None, record) => term(text, part.of(record)),
+        }
+    }
+
+    /// Writes it with its gap.
+    pub fn append_to(self, text: &mut String, part: Part) {
+        text.push_str(self.gap);
+        self.write(text, part).expect("a String takes any text");
     }
 }
 
 impl File {
+    /// The whole listing.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        Pieces::of(self).for_each(|piece| piece.append_to(&mut text, Part::WHOLE));
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text
+    }
+
     /// A line for each record: its offset, its bytes and its text.
     pub fn table(&self) -> String {
-        let Listing { source, starts } = self.listing();
-        let row = |&[(at, from), (end, to)]: &[(At, u32); 2]| {
-            let bytes = self.bytes[at as usize..end as usize].iter();
+        let (mut pieces, mut table) = (Pieces::of(self).peekable(), String::new());
+        while let Some(piece) = pieces.next() {
+            let (end, gap) =
+                pieces.peek().map_or((self.bytes.len(), ""), |next| (next.at as usize, next.gap));
+            let bytes = self.bytes[piece.at as usize..end].iter();
             let bytes: String = bytes.map(|byte| format!("{byte:02X} ")).collect();
-            let row = format!("{at:8}  {bytes:24} {}", source.text()[from as usize..to as usize].trim());
-            row.trim_end().to_owned() + "\n"
-        };
-        starts.array_windows().map(row).collect()
+            let mut text = String::new();
+            Piece { gap: "", ..piece }.append_to(&mut text, Part::WHOLE);
+            table += format!("{:8}  {bytes:24} {}{gap}", piece.at, text.trim()).trim_end();
+            table.push('\n');
+        }
+        table
     }
 }
 
-fn term(text: &mut String, record: Record<'_>) -> fmt::Result {
-    let is_word = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+fn term(text: &mut impl Write, record: Record<'_>) -> fmt::Result {
+    const BLANKS: &str = "                                                                ";
     match record {
-        Record::String(atom) if is_word(atom) => write!(text, ":{atom}"),
         Record::Name(Role::Call(_), _, name) => text.write_str(name),
         Record::Name(Role::Pointer(_), _, name) => write!(text, "`{name}"),
         Record::Name(Role::Bind, _, name) => write!(text, ":> {name}"),
@@ -79,14 +169,17 @@ fn term(text: &mut String, record: Record<'_>) -> fmt::Result {
         Record::Name(Role::Enter, _, name) => write!(text, "@{name}"),
         Record::Open(group) => text.write_char(['{', '[', '(', ':'][group as usize]),
         Record::Close(Some(group)) => text.write_char(['}', ']', ')', ';'][group as usize]),
-        Record::Line(indent) => write!(text, "\n{}", " ".repeat(indent)),
+        Record::Line(indent) => {
+            write!(text, "\n{}", &BLANKS[..indent % BLANKS.len()])?;
+            (0..indent / BLANKS.len()).try_for_each(|_| text.write_str(BLANKS))
+        }
         _ => write!(text, "{}", Literal(record)),
     }
 }
 
-/// Writes a record of JSON, inside so many `lists`.
-fn instruction(text: &mut String, record: Record<'_>, lists: &mut usize) -> fmt::Result {
-    if *lists == 0 {
+/// Writes a record of JSON, with so many lists open before and after it.
+fn instruction(text: &mut impl Write, record: Record<'_>, [before, after]: [usize; 2]) -> fmt::Result {
+    if before == 0 {
         let kind = match record {
             Record::Separator => return text.write_str("{\"type\": \"SEPARATOR\"}\n"),
             Record::Open(Group::Lambda) => return text.write_str("{\"type\": \"LAMBDA\"}\n"),
@@ -100,12 +193,7 @@ fn instruction(text: &mut String, record: Record<'_>, lists: &mut usize) -> fmt:
         };
         write!(text, r#"{{"type": "{kind}", "value": "#)?;
     }
-    match record {
-        Record::Open(_) => *lists += 1,
-        Record::Close(Some(Group::List)) => *lists -= 1,
-        _ => {}
-    }
-    write!(text, "{}{}", Literal(record), if *lists == 0 { "}\n" } else { "" })
+    write!(text, "{}{}", Literal(record), if after == 0 { "}\n" } else { "" })
 }
 
 /// A record as a JSON value. Source text reads numbers and strings the same way.

@@ -11,6 +11,7 @@
 //! Numbers are little-endian. `length` is that of the records, `room` says how many terms to make room for,
 //! and the checksum covers all before it. `records.rs` draws a record.
 
+mod excerpt;
 mod listing;
 mod load;
 mod records;
@@ -22,7 +23,7 @@ pub use load::load;
 use tercet_core::{Diagnostic, MAX_PROGRAM_BYTES};
 pub use write::write;
 
-use self::listing::Listing;
+use self::excerpt::Index;
 
 const MAGIC: &[u8] = b"\x89BUNDC";
 const VERSION: u8 = 1;
@@ -46,7 +47,7 @@ pub struct File {
     dialect: Dialect,
     room: usize,
     /// Only messages and quoted terms need the program as text.
-    listing: OnceLock<Listing>,
+    index: OnceLock<Index>,
 }
 
 fn refusal(message: String) -> Box<Diagnostic> {
@@ -83,11 +84,11 @@ impl File {
             _ => return refuse("is damaged: its header names no dialect"),
         };
         bytes.truncate(size - CHECKSUM);
-        Ok(Self { name: name.to_owned(), bytes, dialect, room, listing: OnceLock::new() })
+        Ok(Self { name: name.to_owned(), bytes, dialect, room, index: OnceLock::new() })
     }
 
-    pub fn listing(&self) -> &Listing {
-        self.listing.get_or_init(|| Listing::of(self))
+    pub fn name(&self) -> &str {
+        &self.name
     }
 }
 

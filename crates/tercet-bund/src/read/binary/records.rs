@@ -85,8 +85,8 @@ pub enum Record<'a> {
 
 /// A name, and what was found out about it once.
 #[derive(Clone, Copy)]
-struct Known<'a> {
-    text: &'a str,
+pub struct Known<T> {
+    text: T,
     applicative: Option<EntryId>,
     /// Whether the dialect can leave it to be looked up while running.
     is_free: bool,
@@ -101,7 +101,9 @@ pub struct Records<'a> {
     rest: &'a [u8],
     end: usize,
     is_source: bool,
-    names: Vec<Known<'a>>,
+    /// The names before the point where reading began, and those since.
+    earlier: &'a [Known<Box<str>>],
+    names: Vec<Known<&'a str>>,
     open: Vec<Group>,
     /// How many of the open groups are brackets. The lambdas of JSON are not.
     brackets: usize,
@@ -119,6 +121,7 @@ impl<'a> Records<'a> {
             rest: &file.bytes[HEADER..],
             end: file.bytes.len(),
             is_source: file.dialect == Dialect::Source,
+            earlier: &[],
             names: Vec::new(),
             open: Vec::new(),
             brackets: 0,
@@ -126,6 +129,23 @@ impl<'a> Records<'a> {
             at: 0,
             flaw: None,
         }
+    }
+
+    /// Reads from the record at `at`, which stands inside `brackets` and after the `earlier` names.
+    pub fn resume(file: &'a File, at: At, brackets: &[Group], earlier: &'a [Known<Box<str>>]) -> Self {
+        let rest = &file.bytes[at as usize..];
+        Self { rest, earlier, open: brackets.to_vec(), brackets: brackets.len(), ..Self::of(file) }
+    }
+
+    /// The brackets that are open, outermost first.
+    pub fn brackets(&self) -> &[Group] {
+        &self.open[self.open.len() - self.brackets..]
+    }
+
+    pub fn into_names(self) -> Vec<Known<Box<str>>> {
+        let own =
+            |Known::<&str> { text, applicative, is_free }| Known { text: text.into(), applicative, is_free };
+        self.names.into_iter().map(own).collect()
     }
 
     /// Where the next record starts.
@@ -239,15 +259,19 @@ impl<'a> Records<'a> {
         let is_bound = || applicative.is_some() && ALWAYS_APPLICATIVE.split(' ').any(|name| name == text);
         let is_free = if self.is_source { is_name(text) } else { !is_bound() };
         self.names.push(Known { text, applicative, is_free });
-        Ok(self.names.len() - 1)
+        Ok(self.earlier.len() + self.names.len() - 1)
     }
 
     #[inline(always)]
     fn name(&mut self, kind: u8, operand: u64) -> Checked<Record<'a>> {
         let number =
             if operand == 0 { self.learn()? } else { (operand - 1).try_into().unwrap_or(usize::MAX) };
-        let &Known { text, applicative, is_free } =
-            self.names.get(number).ok_or("a name is used before it is spelled")?;
+        let Known { text, applicative, is_free } = match self.earlier.get(number) {
+            Some(&Known { ref text, applicative, is_free }) => Known { text: &**text, applicative, is_free },
+            None => {
+                *self.names.get(number - self.earlier.len()).ok_or("a name is used before it is spelled")?
+            }
+        };
         let fixed = || applicative.map(Binding::Fixed).ok_or("there is no applicative of this name");
         self.as_text += text.len().saturating_sub(1) as u64;
         let role = match (kind, self.is_source, is_free) {
