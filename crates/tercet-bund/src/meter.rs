@@ -8,6 +8,7 @@ use std::thread::LocalKey;
 use tercet_core::{Gauge, Interrupt, Limit, Limits, Meter};
 
 use crate::signal::Result;
+use crate::value::{Replica, Replicate};
 
 /// Bytes of text that one unit of fuel pays for.
 const BYTES_PER_UNIT: usize = 16;
@@ -159,6 +160,15 @@ pub fn work(items: usize) -> Result {
     tick(items)
 }
 
+/// Pays for an instruction that costs more than one unit, or more than the slice has left.
+pub fn work_on_term(cost: u16) -> Result {
+    work(cost.into()).map(|()| {
+        if cost > 0 {
+            with(|meter| meter.fuel.count_step())
+        }
+    })
+}
+
 /// Ends the run if it was interrupted, as [`work`] does, for work that is paid for already.
 #[inline]
 pub fn tick(items: usize) -> Result {
@@ -274,6 +284,11 @@ pub struct Held(usize);
 impl Held {
     pub fn new(bytes: usize) -> Result<Self> {
         hold(bytes).map(|()| Self(bytes))
+    }
+
+    /// Counts as much once more.
+    pub fn again(&self) -> Result<Self> {
+        Self::new(self.0)
     }
 
     pub fn add(&mut self, bytes: usize) -> Result {
@@ -406,5 +421,13 @@ impl<T> IntoIterator for Metered<T> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.items.into_iter()
+    }
+}
+
+impl<T: Replicate> Replicate for Metered<T> {
+    fn replicate(&self, replica: &mut Replica) -> Result<Self> {
+        let mut copy = Self { items: Vec::with_capacity(self.capacity()), held: self.held.again()? };
+        self.iter().try_for_each(|item| item.replicate(replica).map(|item| copy.items.push(item)))?;
+        Ok(copy)
     }
 }

@@ -1,6 +1,7 @@
 //! Terms as they were written, before names are resolved.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -69,6 +70,25 @@ impl Origin {
 
     pub fn is_written(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// Whether both are the very same text.
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    /// The same text for another machine, which counts it as its own.
+    pub fn rebuild(&self) -> Result<Self> {
+        let Some(Written::Text { source, _held }) = self.0.as_deref() else { return Ok(self.clone()) };
+        Ok(Self::new(Source::new(source.name(), source.text()), _held.again()?))
+    }
+
+    /// Its text. That of a binary file is its listing, which is kept in `listing`.
+    pub fn source<'a>(&'a self, listing: &'a OnceCell<Source>) -> Option<&'a Source> {
+        self.0.as_deref().map(|written| match written {
+            Written::Text { source, .. } => source,
+            Written::Binary(file) => listing.get_or_init(|| Source::new(file.name(), file.text())),
+        })
     }
 
     /// What messages call it.

@@ -20,7 +20,7 @@ use crate::resident::Ceiling;
 use crate::{octopus, stats};
 
 /// A run shows this many of the errors that refuse its program. `check` shows them all.
-const ERRORS_SHOWN: usize = 20;
+pub const ERRORS_SHOWN: usize = 20;
 
 /// A larger program is read on a thread, so that a timeout or Ctrl-C need not wait for the reader.
 const QUICK_TO_READ: usize = 256 << 10;
@@ -52,6 +52,18 @@ impl Job<'_> {
 
     /// The same, on a machine that may be kept `open` for a shell.
     pub fn execute_open(self, console: &mut Console, open: bool) -> Result<Ended, Exit> {
+        self.execute_by(console, open, |vm, console, trace| {
+            run(vm, &mut console.host, console.verbosity, console.log.as_mut(), trace)
+        })
+    }
+
+    /// The same, with another way to `drive` the machine, which is told whether to trace.
+    pub fn execute_by(
+        self,
+        console: &mut Console,
+        open: bool,
+        drive: impl FnOnce(&mut Vm, &mut Console, bool) -> Result<u8, Stop>,
+    ) -> Result<Ended, Exit> {
         let (execution, name) = (self.execution, self.origin.name());
         name_log(console, execution, &name);
         let format = self.origin.format(self.format).map_err(|error| console.misuse(&error))?;
@@ -84,7 +96,7 @@ impl Job<'_> {
         let loaded = Instant::now();
         // Octopus writes its own trace, with events.
         let trace = execution.trace && !matches!(vm.engine(), Engine::Octopus(_));
-        let mut result = run(&mut vm, &mut console.host, console.verbosity, console.log.as_mut(), trace);
+        let mut result = drive(&mut vm, console, trace);
         options.interrupt.set_watch(None);
         if let Engine::Octopus(machine) = vm.engine() {
             result = self.octopus.close_report(console, machine, result);

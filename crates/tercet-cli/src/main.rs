@@ -3,6 +3,8 @@
 mod allocator;
 mod commands;
 mod console;
+#[cfg(feature = "debug")]
+mod debug;
 mod editor;
 mod error_log;
 mod execute;
@@ -13,6 +15,8 @@ mod http;
 mod octopus;
 mod options;
 mod origin;
+#[cfg(feature = "debug")]
+mod profile;
 mod resident;
 mod save;
 mod session;

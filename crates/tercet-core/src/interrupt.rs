@@ -1,6 +1,6 @@
 //! What ends a run from outside.
 
-use std::io::{self, PipeReader, PipeWriter, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -26,6 +26,8 @@ pub trait Watch: Send + std::fmt::Debug {
 #[derive(Debug, Default)]
 struct Flag {
     raised: AtomicBool,
+    /// Whether the alarm holds a byte.
+    rung: AtomicBool,
     /// Wakes whoever waits in the kernel. The first wait opens it.
     alarm: OnceLock<(PipeReader, PipeWriter)>,
     /// A run that never had a watch takes no lock.
@@ -48,7 +50,19 @@ impl Interrupt {
         if let Some((_, writer)) = self.flag.alarm.get() {
             // One byte always fits an empty pipe whose other end we hold.
             let _ = (&mut &*writer).write(&[1]);
+            self.flag.rung.store(true, Ordering::SeqCst);
         }
+    }
+
+    /// Takes a [`Interrupt::cancel`] back, for a debugger that goes on after a pause.
+    pub fn resume(&self) {
+        if let Some((reader, _)) =
+            self.flag.alarm.get().filter(|_| self.flag.rung.swap(false, Ordering::SeqCst))
+        {
+            // A cancel that raced with the last call may have left its byte too.
+            let _ = (&mut &*reader).read(&mut [0; 8]);
+        }
+        self.flag.raised.store(false, Ordering::SeqCst);
     }
 
     /// Whether the run was asked to end.

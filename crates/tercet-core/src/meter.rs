@@ -89,7 +89,12 @@ impl Meter {
             }
         }
         Self {
-            fuel: Fuel { slice: 0, reserve: or_endless(limits.fuel), budget: or_endless(limits.fuel) },
+            fuel: Fuel {
+                slice: 0,
+                reserve: or_endless(limits.fuel),
+                budget: or_endless(limits.fuel),
+                surplus: 0,
+            },
             memory: Gauge::new(Limit::Memory, limits.memory),
             output: Gauge::new(Limit::Output, or_endless(limits.output)),
         }
@@ -116,6 +121,8 @@ pub struct Fuel {
     /// The budget beyond the current slice.
     reserve: u64,
     budget: u64,
+    /// What steps have cost beyond one unit each.
+    surplus: u64,
 }
 
 impl Fuel {
@@ -123,6 +130,12 @@ impl Fuel {
     #[inline]
     pub fn used(&self) -> u64 {
         self.budget - self.left()
+    }
+
+    /// Steps made so far, if the engine counts down one unit for each and charges the rest.
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.used() - self.surplus
     }
 
     /// Units that the budget still holds.
@@ -162,7 +175,14 @@ impl Fuel {
             return Err(Limit::Fuel);
         }
         self.slice = self.slice.checked_sub_unsigned(units).ok_or(Limit::Fuel)?;
+        self.surplus += units;
         Ok(())
+    }
+
+    /// Counts a step, whose whole cost has just been charged.
+    #[inline]
+    pub fn count_step(&mut self) {
+        self.surplus -= 1;
     }
 }
 

@@ -25,7 +25,12 @@ impl Inspect for Hec {
     fn frames(&self) -> Vec<Frame> {
         let core = self.core();
         let (program, memory) = (core.program(), &core.cpu.memory);
+        let mut sp = core.cpu[SP];
         let mut pcs = vec![core.pc];
+        while let Some((above, call)) = frameless_call(core, sp, pcs[pcs.len() - 1]) {
+            pcs.push(call);
+            sp = above;
+        }
         let mut lowest = memory.layout().stack_start();
         let mut fp = core.cpu[FP];
         while fp >= lowest
@@ -68,4 +73,23 @@ impl Inspect for Hec {
 fn registers(core: &Core, title: &str, file: File, show: fn(u64) -> String) -> Section {
     let rows = file.slots().map(|slot| (register::name(slot).to_string(), show(core.register(slot))));
     Section { title: title.into(), rows: rows.collect() }
+}
+
+/// The call of the procedure at `pc`, if that has not set `$FP`, after the address above its return address.
+///
+/// That lies between `sp` and `$FP`, and follows a jump to the procedure.
+fn frameless_call(core: &Core, sp: u64, pc: usize) -> Option<(u64, usize)> {
+    /// How many instructions may lie between the push of a return address and its jump.
+    const LEAD: usize = 3;
+    let program = core.program();
+    let start =
+        program.procedure(program.address(pc)).map_or(Some(pc), |found| program.instruction_at(found.value));
+    let cells = (0..SHOWN_CELLS).map_while(|cell| sp.checked_add(8 * cell));
+    cells.take_while(|&cell| cell != core.cpu[FP]).find_map(|cell| {
+        let call = program.instruction_at(core.cpu.memory.load(cell, 8).ok()?)?.checked_sub(1)?;
+        let is_ahead = cell == core.cpu[SP] && Some(pc) != start && (pc..=pc + LEAD).contains(&call);
+        let leads_here =
+            program.opcode(call) == Some(Opcode::JMP) && program.expected_target(call)? == start?;
+        (leads_here && !is_ahead).then_some((cell + 8, call))
+    })
 }

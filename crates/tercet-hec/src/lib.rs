@@ -21,6 +21,7 @@
 
 mod asm;
 mod cpu;
+mod debug;
 mod disasm;
 mod executable;
 mod fault;
@@ -38,6 +39,7 @@ mod threaded;
 
 pub use asm::{Assembly, assemble, assemble_within};
 pub use cpu::Cpu;
+pub use debug::Marks;
 pub use disasm::disassemble;
 pub use executable::Executable;
 pub use instruction::Instruction;

@@ -158,6 +158,17 @@ impl Hec {
         Self { tier: Some(tier), ..self }
     }
 
+    /// A machine in the same state, with no native tier.
+    #[must_use]
+    pub fn replica(&self) -> Self {
+        Self { core: self.core.clone(), tier: None }
+    }
+
+    /// Makes each run pause before the instructions that are marked, unless it starts there.
+    pub fn set_marks(&mut self, marks: Option<crate::Marks>) {
+        self.tier = marks.map(|marks| Box::new(marks) as _);
+    }
+
     /// Makes `INT vector` call `function`, for one unit of fuel. After an error the registers are as they
     /// were, and after [`HostError::Pending`] the next run calls it again.
     ///

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use tercet_core::{Place, Source, Span};
 
 /// A file's name, or the source that was assembled.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Origin {
     name: String,
     source: Option<Arc<Source>>,

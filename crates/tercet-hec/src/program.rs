@@ -17,7 +17,7 @@ const INSIDE: u32 = u32::MAX;
 ///
 /// Instructions are numbered from 0, and such a number is called a `pc`. The one after the last stands for
 /// the end of the text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Program {
     origin: Origin,
     executable: Executable,

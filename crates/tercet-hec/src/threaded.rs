@@ -113,6 +113,13 @@ pub(crate) fn run(program: &Program, cpu: &mut Cpu, pc: &mut usize, fuel: &mut i
     left < STRAIGHT
 }
 
+/// Makes every chain end before these instructions.
+pub(crate) fn stop_before(ops: &mut [Op], pcs: &[usize]) {
+    // The op before may have taken one in as the second of a pair.
+    pcs.iter().filter_map(|pc| pc.checked_sub(1)).for_each(|before| ops[before].handler = careful);
+    pcs.iter().for_each(|&pc| ops[pc].handler = stop);
+}
+
 /// Ends the chain before `at`.
 #[inline(always)]
 fn stop<'a>(at: Cursor<'a>, _: &mut Cpu, horizon: usize, chain: &mut Chain<'a>) -> Cursor<'a> {

@@ -46,6 +46,8 @@ pub(crate) struct Cpu {
     registers: [u32; 16],
     pub memory: [u8; SIZE + SLACK],
     pub watched: [bool; SIZE],
+    /// What a call last pushed at each address, by which a debugger tells a return address from data.
+    pub links: [u8; SIZE],
     /// The last result. The flag is set if it is 0.
     pub result: u8,
     pub nop_takes_time: bool,
@@ -58,7 +60,15 @@ impl Cpu {
         memory[..image.len()].copy_from_slice(image);
         memory[image.len()] = Form::Hlt.row().code * 8;
         let (registers, watched) = ([0; 16], [false; SIZE]);
-        Self { registers, memory, watched, result: 1, nop_takes_time, devices: Devices::default() }
+        Self {
+            registers,
+            memory,
+            watched,
+            links: [0; SIZE],
+            result: 1,
+            nop_takes_time,
+            devices: Devices::default(),
+        }
     }
 
     #[inline(always)]
@@ -186,7 +196,11 @@ impl Cpu {
                 let value = self.pop();
                 self.set(d, value);
             }
-            Form::Call | Form::CallRegister => return self.push(next).map(|()| Flow::Jump(x)),
+            Form::Call | Form::CallRegister => {
+                self.push(next)?;
+                self.links[usize::from(self.get(Sp))] = next;
+                return Ok(Flow::Jump(x));
+            }
             Form::Ret => return Ok(Flow::Jump(self.pop())),
             Form::Hlt => return Err(Stall::Halt),
         }

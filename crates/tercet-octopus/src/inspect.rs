@@ -20,13 +20,15 @@ impl Inspect for Octopus {
         self.end.is_none().then_some(Position { place, address: Some(address.into()), text, call })
     }
 
-    /// Nothing marks a byte of the stack as a return address, so only the innermost frame is known.
     fn frames(&self) -> Vec<Frame> {
-        Vec::from_iter(self.position().map(|Position { place, address, .. }| Frame {
-            name: None,
-            place,
-            address,
-        }))
+        let calls = self.calls();
+        let addresses = std::iter::once(self.cpu().get(Pc)).chain(calls.iter().copied());
+        let frame = |(depth, address): (usize, u8)| Frame {
+            name: calls.get(depth).map(|&call| self.callee(call, address)),
+            place: self.program.place(address),
+            address: Some(address.into()),
+        };
+        addresses.enumerate().map(frame).filter(|_| self.end.is_none()).collect()
     }
 
     fn state(&self) -> Vec<Section> {

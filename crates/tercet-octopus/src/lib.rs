@@ -16,6 +16,7 @@
 
 mod asm;
 mod cpu;
+mod debug;
 mod devices;
 mod fault;
 mod inspect;

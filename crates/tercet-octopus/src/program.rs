@@ -15,6 +15,7 @@ pub struct Program {
     pub(crate) source: Option<Source>,
     /// The addresses that each statement filled.
     pub(crate) statements: Vec<(Range<usize>, Span)>,
+    pub(crate) labels: Vec<(String, u8)>,
 }
 
 impl Program {
@@ -25,12 +26,22 @@ impl Program {
             let help = "an image is the bare bytes, as `tercet asm FILE.oct` writes them";
             return Err(Box::new(Diagnostic::error("size", message).help(help)));
         }
-        Ok(Self { image: image.into(), source: None, statements: Vec::new() })
+        Ok(Self { image: image.into(), source: None, statements: Vec::new(), labels: Vec::new() })
     }
 
     /// The contents of its `.bin` file.
     pub fn image(&self) -> &[u8] {
         &self.image
+    }
+
+    /// The text that it was assembled from, if it was.
+    pub fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
+    }
+
+    /// Each label with its address, in the order of the source.
+    pub fn labels(&self) -> &[(String, u8)] {
+        &self.labels
     }
 
     /// The statement that filled `address`.

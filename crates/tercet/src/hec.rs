@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tercet_core::Source;
-pub use tercet_hec::{CallError, Guest, Hec, Sizes, register};
+pub use tercet_hec::{CallError, Guest, Hec, Kind, Marks, Sizes, Symbol, Symbols, opcode, register};
 use tercet_hec::{Executable, Layout, Origin, assemble, assemble_within};
 #[cfg(feature = "jit")]
 use tercet_jit::hec::{CodeCache, Policy, Tier};

@@ -26,8 +26,8 @@ pub use sandbox::{Canceller, Config, PortReply, Sandbox};
 pub use tercet_bund::embed::{Arguments, Data, IntoWord, Results, Serde, Stack, Word, WordError};
 pub use tercet_core::{
     Diagnostic, Frame, Host, HostError, Inspect, Interrupt, JitMode, Limit, Limits, MAX_PROGRAM_BYTES,
-    Machine, Note, Place, Position, Reply, Request, Section, Severity, Source, Stop, Stream, Usage, Watch,
-    host, printable, spelled,
+    Machine, Note, Place, Position, Progress, Reply, Request, Section, Severity, Source, Stop, Stream, Usage,
+    Watch, host, printable, spelled,
 };
 pub use translate::{Assembled, AssemblyOptions, assemble, disassemble};
 pub use vm::{Engine, Observer, Outcome, Vm};

@@ -3,9 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use tercet_core::Progress;
-
-use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Request, Stop, Stream};
+use crate::{Diagnostic, Host, HostError, Interrupt, Machine, Position, Progress, Request, Stop, Stream};
 
 /// The least and the most fuel between two looks at the interrupt.
 const SLICE: RangeInclusive<u64> = 1 << 17..=1 << 21;
@@ -97,6 +95,23 @@ impl Vm {
     /// The same as [`Vm::run`], one instruction at a time.
     pub fn trace(&mut self, host: &mut dyn Host, observer: Observer<'_>) -> Result<Outcome, Stop> {
         self.drive(host, Some(observer))
+    }
+
+    /// The same as [`Vm::run`], but `slicer` sizes each slice of fuel, and so sees the machine between any two.
+    pub fn run_in_slices(
+        &mut self,
+        host: &mut dyn Host,
+        slicer: &mut dyn FnMut(&Self) -> u64,
+    ) -> Result<Outcome, Stop> {
+        let mut pace = Pace::default();
+        loop {
+            let most = slicer(self);
+            match self.slice(host, &mut pace, most)? {
+                Progress::Finished(status) => return Ok(Outcome::Finished(status)),
+                Progress::Waiting => return Ok(Outcome::Waiting),
+                Progress::Paused => {}
+            }
+        }
     }
 
     fn drive(&mut self, host: &mut dyn Host, mut observer: Option<Observer<'_>>) -> Result<Outcome, Stop> {

@@ -58,6 +58,11 @@ impl Hosted {
         Self { shared, lambdas: RefCell::default() }
     }
 
+    /// The same words, for another machine.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.shared.clone())
+    }
+
     pub fn hides_builtins(&self) -> bool {
         self.shared.as_ref().is_some_and(|shared| shared.hides_builtins)
     }

@@ -21,7 +21,7 @@ impl Run<'_> {
     /// Counts that the innermost frame is at a gate, and gives the optimised code that can take over.
     #[inline]
     pub fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
-        let after = self.tiers.tuning.register_after?;
+        let after = self.tiers.tuning.register_after.filter(|_| !self.needs_plain_form())?;
         if profile.site(pc).is_none() {
             let code = self.frames.last()?.lambda.code();
             // Code that is made while running is often run just once, even where all else is compiled at once.

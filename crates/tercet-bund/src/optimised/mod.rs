@@ -146,6 +146,12 @@ impl Tiers {
         }
     }
 
+    /// The same tiers, before they have learnt anything.
+    pub fn afresh(&self) -> Self {
+        let Self { tuning, always, most_ops, compiler, .. } = *self;
+        Self { tuning, always, most_ops, compiler, ..Self::new(&Options::default()) }
+    }
+
     /// Adds what the tiers have done to the meter's totals.
     pub fn complete(&self, totals: Usage) -> Usage {
         let Usage { native_fuel, compiled_units, compiled_bytes, compile_time, .. } = self.usage;

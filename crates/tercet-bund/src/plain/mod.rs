@@ -6,6 +6,7 @@
 mod assemble;
 mod expand;
 mod liveness;
+mod replica;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -87,6 +88,7 @@ pub struct Instruction {
 }
 
 /// The instructions of a `try` or an `isolate` during which it catches, by the `Pc` that follows each.
+#[derive(Clone)]
 pub struct Catch {
     pub during: RangeInclusive<Pc>,
     pub catcher: Catcher,

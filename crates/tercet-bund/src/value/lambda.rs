@@ -176,3 +176,11 @@ impl Json {
         self.0.block::<Self>().extra()
     }
 }
+
+impl Lambda {
+    /// A new block, with replicas of the code and the captures.
+    pub(super) fn rebuild(&self, replica: &mut super::Replica) -> Result<Value> {
+        let code = replica.code(self.code())?;
+        replica.block::<Self>(&self.0, Body { identity: Arc::as_ptr(&code).addr(), code })
+    }
+}

@@ -438,3 +438,14 @@ impl Drop for Entries {
         unsafe { std::ptr::from_mut(self.gathered()).drop_in_place() }
     }
 }
+
+super::replicate!(Entry { key, value });
+
+impl Map {
+    /// A new block with the same layout, and replicas of the entries.
+    pub(super) fn rebuild(&self, replica: &mut super::Replica) -> Result<Value> {
+        let Bookkeeping { live, ref index, role } = *self.block().extra();
+        let index = index.as_ref().map(|index| index.copy().map(Box::new)).transpose()?;
+        replica.block::<Self>(&self.0, Bookkeeping { live, index, role })
+    }
+}

@@ -9,6 +9,7 @@ mod lambda;
 mod list;
 mod map;
 mod print;
+mod replica;
 mod text;
 
 use std::marker::PhantomData;
@@ -20,6 +21,8 @@ pub use lambda::{Binding, Json, Lambda, Name};
 pub use list::{Items, List};
 pub use map::{Entries, Key, Map, Role};
 pub use print::Style;
+pub(crate) use replica::replicate;
+pub use replica::{Replica, Replicate};
 pub use text::{Text, characters, pieces};
 
 use crate::signal::abridged;
@@ -163,6 +166,12 @@ macro_rules! subtype {
             #[inline]
             fn from(value: $name) -> Self {
                 value.0
+            }
+        }
+
+        impl super::Replicate for $name {
+            fn replicate(&self, replica: &mut super::Replica) -> crate::signal::Result<Self> {
+                super::Replicate::replicate(&self.0, replica).map(Self)
             }
         }
 

@@ -177,3 +177,11 @@ pub fn undefined(name: &str) -> Signal {
     }
     signal
 }
+
+impl crate::value::Replicate for Dictionary {
+    /// What is assumed stays behind with the optimised code.
+    fn replicate(&self, replica: &mut crate::value::Replica) -> Result<Self> {
+        let words = self.words.replicate(replica)?;
+        Ok(Self { words, hides_builtins: self.hides_builtins, ..Self::new(self.hosted.afresh())? })
+    }
+}

@@ -3,8 +3,10 @@
 mod advice;
 mod call;
 mod claim;
+mod debug;
 mod dictionary;
 mod inspect;
+mod replica;
 mod report;
 mod ring;
 mod session;
@@ -176,6 +178,8 @@ pub struct State {
     /// Present once more code may follow the program.
     session: Option<Box<session::Session>>,
     call: call::Call,
+    /// Present in a debugger's machine.
+    pub marks: Option<Box<debug::Marks>>,
     _program: Held,
 }
 
@@ -203,6 +207,7 @@ impl State {
             failed: None,
             session: None,
             call: call::Call::default(),
+            marks: None,
             _program: Held::new(program.0.bytes)?,
         });
         state.enter(program.0.main.clone())?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::meter::{self, Held};
 use crate::signal::Result;
-use crate::value::{List, Value};
+use crate::value::{List, Replica, Replicate, Value};
 
 #[derive(Default)]
 pub struct Ring {
@@ -131,5 +131,13 @@ impl Ring {
     /// Sends the top value to the bottom.
     pub fn rotate_right(&mut self) {
         self.values.rotate_right(self.len().min(1));
+    }
+}
+
+impl Replicate for Ring {
+    fn replicate(&self, replica: &mut Replica) -> Result<Self> {
+        let mut values = VecDeque::with_capacity(self.values.capacity());
+        self.iter().try_for_each(|value| value.replicate(replica).map(|value| values.push_back(value)))?;
+        Ok(Self { values, held: self.held.again()? })
     }
 }

@@ -70,16 +70,19 @@ impl Run<'_> {
                 }
                 self.tiers.just_exited = false;
                 let (slice, cost) = (meter::slice(), i64::from(instruction.cost));
-                if cost > 0 && slice <= 0 && meter::get().fuel.left() > 0 {
+                if cost > 0
+                    && (self.stops_at_mark(code, instruction.at)
+                        || slice <= 0 && meter::get().fuel.left() > 0)
+                {
                     self.frames[depth].pc = pc;
                     return Ok(());
                 }
                 self.frames[depth].pc = pc + 1;
-                if slice >= cost {
+                if slice >= cost && cost <= 1 {
                     meter::set_slice(slice - cost)
                 } else {
                     self.frames[depth].delayed_at = NOWHERE;
-                    meter::work(instruction.cost.into())?
+                    meter::work_on_term(instruction.cost)?
                 }
                 let site = profile.site(pc);
                 if let Some(site) = site {

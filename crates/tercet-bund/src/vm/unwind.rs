@@ -202,3 +202,18 @@ impl Run<'_> {
         })
     }
 }
+
+crate::value::replicate!(
+    Isolation { outside, definitions, classes } and { capacities, outer_fuel, outer_memory, fuel, memory }
+);
+
+impl State {
+    /// Lowers the isolations' budgets by `bytes` that are no longer held, and gives the cap of the innermost.
+    pub(super) fn forgive(&mut self, bytes: u64, cap: u64) -> u64 {
+        let outermost = self.isolations.first().map_or(cap, |isolation| isolation.outer_memory);
+        self.isolations.iter_mut().fold(outermost, |outer, isolation| {
+            (isolation.outer_memory, isolation.memory) = (outer, isolation.memory.saturating_sub(bytes));
+            outer.min(isolation.memory)
+        })
+    }
+}

@@ -271,3 +271,8 @@ impl World {
         top
     }
 }
+
+crate::value::replicate!(Node { name, values, vars } and { previous, next });
+crate::value::replicate!(Delayed { name } and { at });
+crate::value::replicate!(OpenContext { own, outer });
+crate::value::replicate!(World { stack, bench, calls, queues, nodes, by_name, contexts } and { current, spare, anonymous });

@@ -82,3 +82,5 @@ words! {
         Ok(vm.world.queues.as_ref().is_some_and(|queues| queues.arriving.get(name).or(queues.leaving.get(name)).is_some()))
     }
 }
+
+crate::value::replicate!(Queues { arriving, leaving });

@@ -176,12 +176,12 @@ impl Entry {
         run: &mut Run<'_>,
         slots: &mut Slots,
     ) -> Result {
-        let (operands, slice) = (slots.clone(), meter::slice());
+        let (operands, fuel) = (slots.clone(), meter::get().fuel);
         call(run, slots).map_err(|signal| {
             if !matches!(*signal.0, Cause::Pending) {
                 return signal;
             }
-            meter::set_slice(slice);
+            meter::set(tercet_core::Meter { fuel, ..meter::get() });
             Cause::Wait(
                 self.id,
                 operands.into_iter().filter(|operand: &Value| operand.tag() != Tag::Vacant).collect(),

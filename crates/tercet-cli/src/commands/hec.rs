@@ -6,6 +6,8 @@ use std::path::Path;
 use clap::{Args, CommandFactory, Parser};
 use tercet::hec::Sizes;
 use tercet::{Diagnostic, Format};
+#[cfg(feature = "debug")]
+use tercet_debug::prompt;
 
 use crate::console::{Console, Level};
 use crate::error_log;
@@ -20,7 +22,7 @@ const SHORT_OPTIONS: &str = "\
 Options of hecvm, whose letters may be upper case:
   -h=KB  The size of the heap, in units of 1024 bytes [default: 64]
   -s=KB  The size of the stack, likewise [default: 64]
-  -d     Warn that this version has no debugger, and run the program
+  -d     Start in the debugger, whose commands `?` lists
   -?     Print this text";
 
 #[derive(Args)]
@@ -79,16 +81,16 @@ impl Hec {
             .collect::<Result<_, _>>();
         let arguments = arguments
             .map_err(|word| misuse(console, format!("the argument `{}` is not UTF-8", word.display())))?;
-        if debug {
-            console.warn(Diagnostic::error(
-                "usage",
-                "this version has no debugger, so -d only runs the program",
-            ));
-        }
         let (origin, format) = (Origin::File(file.into()), Some(Format::Run));
-        Ok(Job { origin, format, arguments, sizes, octopus: Default::default(), execution: &execution }
-            .execute(console)?
-            .exit)
+        let job =
+            Job { origin, format, arguments, sizes, octopus: Default::default(), execution: &execution };
+        match debug {
+            #[cfg(feature = "debug")]
+            true => job.debug(console, None, |launch| prompt::run(launch, prompt::Manner::Hecvm)),
+            #[cfg(not(feature = "debug"))]
+            true => Err(misuse(console, "this tercet was built without the `debug` feature".into())),
+            false => Ok(job.execute(console)?.exit),
+        }
     }
 
     /// The short options, the long ones with their values, and all from the file name on.

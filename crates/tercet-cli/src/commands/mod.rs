@@ -2,6 +2,10 @@
 
 mod asm;
 mod check;
+#[cfg(feature = "debug")]
+mod dap;
+#[cfg(feature = "debug")]
+mod debug;
 mod disasm;
 mod hec;
 mod octopus;
@@ -26,6 +30,12 @@ pub enum Command {
     Check(check::Check),
     /// Run BUND test files, or grade programs against expected output
     Test(test::Test),
+    /// Step through a program, forwards and backwards
+    #[cfg(feature = "debug")]
+    Debug(debug::Debug),
+    /// Serve the debugger to an editor, by the Debug Adapter Protocol
+    #[cfg(feature = "debug")]
+    Dap(dap::Dap),
     /// Explain the built-in words of BUND
     Words(words::Words),
     /// Turn the text of a program into its binary form
@@ -53,6 +63,10 @@ impl Command {
             Self::Run(command) => command.execute(console),
             Self::Check(command) => command.execute(console),
             Self::Test(command) => command.execute(console),
+            #[cfg(feature = "debug")]
+            Self::Debug(command) => command.execute(console),
+            #[cfg(feature = "debug")]
+            Self::Dap(command) => command.execute(console),
             Self::Words(command) => command.execute(console),
             Self::Asm(command) => command.execute(console),
             Self::Disasm(command) => command.execute(console),

@@ -29,6 +29,9 @@ pub struct Run {
     arguments: Vec<String>,
     #[command(flatten)]
     execution: Execution,
+    #[cfg(feature = "debug")]
+    #[command(flatten)]
+    profiling: crate::profile::Profiling,
     #[command(flatten)]
     hec: HecSizes,
     #[command(flatten)]
@@ -46,6 +49,10 @@ impl Run {
             octopus: Settings { sound: self.sound, report: None },
             execution: &self.execution,
         };
+        #[cfg(feature = "debug")]
+        if self.profiling.is_wanted() {
+            return self.profiling.execute(job, console);
+        }
         Ok(job.execute(console)?.exit)
     }
 }

@@ -186,15 +186,6 @@ fn the_log_spells_out_bytes_that_are_not_text() {
     assert_has(&log(), &[r"\xE9.RUN"]);
 }
 
-#[test]
-fn hec_promises_no_debugger() {
-    let folder = folder_with(&[("a.asm", "HALT")]);
-    run_in(&folder, &["asm", "a.asm"]).success();
-    assert_has(stderr(&run_in(&folder, &["hec", "-d", "a.RUN"]).success().stdout("")), &["no debugger"]);
-    let usage = run_in(&folder, &["hec", "-?"]).success();
-    assert_has(str::from_utf8(&usage.get_output().stdout).unwrap(), &["no debugger"]);
-}
-
 #[cfg(unix)]
 #[test]
 fn a_command_sees_the_environment_only_if_granted_and_ends_with_a_timeout() {

@@ -2,6 +2,8 @@
 
 mod bund_host;
 mod command_line;
+#[cfg(feature = "debug")]
+mod debug;
 #[cfg(feature = "http")]
 mod download;
 mod grading;

@@ -42,9 +42,9 @@ pub fn assemble_within(source: Source, memory: u64) -> Result<Program, Vec<Diagn
     }
     // The names in lines that were left unread would seem to be missing.
     let image = if offset == source.text().len() { assembler.image() } else { Vec::new() };
-    let Assembler { mut errors, statements, .. } = assembler;
+    let Assembler { mut errors, statements, labels, .. } = assembler;
     if errors.is_empty() {
-        return Ok(Program { image, source: Some(source), statements });
+        return Ok(Program { image, source: Some(source), statements, labels });
     }
     errors.sort_by_key(|error| error.span.start);
     errors.dedup_by_key(|error| (error.span.start, error.kind));
@@ -86,6 +86,7 @@ struct Assembler<'a> {
     address: usize,
     bytes: Vec<(usize, Byte<'a>)>,
     statements: Vec<(Range<usize>, Span)>,
+    labels: Vec<(String, u8)>,
     names: Names<'a>,
     errors: Vec<Error>,
     tokens_left: usize,
@@ -109,6 +110,9 @@ impl<'a> Assembler<'a> {
         let mut rest = &tokens[..];
         while let [name, Token { kind: Kind::Sign(":"), .. }, later @ ..] = rest {
             self.define(name, Meaning::Known(self.address as i64));
+            if let (Kind::Name(name), Ok(address)) = (&name.kind, self.address.try_into()) {
+                self.labels.push(((*name).into(), address));
+            }
             rest = later;
         }
         if let [name, Token { kind: Kind::Sign("="), span }, value @ ..] = rest {

@@ -329,7 +329,7 @@ impl Compiler<'_> {
         let (actual, expected) =
             (self.load(Region::Shape, list.bits, layout::LEN), self.constant(length.into()));
         self.guard(Test::new(Relation::Equal, actual, expected))?;
-        self.state.cost += length;
+        self.surcharge(length);
         let item = |index| match Cell::of_item(list.bits, tag, index) {
             Cell { address, offset, bare: None } => self.load_value(address, offset, list.lend()),
             bare => self.fetch_cell(bare, Hold::Free, false),

@@ -138,7 +138,7 @@ impl Compiler<'_> {
         };
         let View::Text(name) = name.view() else { return self.call_word(entry) };
         self.state.runs_delayed = true;
-        self.state.cost += crate::meter::text_cost(name.len()) as u32;
+        self.surcharge(crate::meter::text_cost(name.len()) as u32);
         self.call_named(name)
     }
 }

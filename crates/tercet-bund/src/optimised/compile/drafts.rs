@@ -84,7 +84,7 @@ impl Compiler<'_> {
             }
             (Inline::Unfold, &[list]) => {
                 let results = self.items(list)?.to_vec();
-                self.state.cost += results.len() as u32;
+                self.surcharge(results.len() as u32);
                 Some(Outcome { results, stored: 0 })
             }
             (Inline::Get | Inline::GetOr | Inline::Set, &[map, key, ..]) if map.fact.is(Tag::Map) => {

@@ -313,10 +313,12 @@ impl<'a> Compiler<'a> {
         } else if self.instructions > MOST_INSTRUCTIONS
             || self.weight > MOST_WEIGHT
             || self.state.size() > MOST_VALUES
+            || self.vm.keeps_plain(&known.code, instruction)
         {
             return Err(self.exit(Reason::Unsupported));
         }
-        self.state.cost = instruction.cost.into();
+        self.state.cost = instruction.cost.min(1).into();
+        self.surcharge(instruction.cost.saturating_sub(1).into());
         self.speculate(false, 0)?;
         let lambda = self.innermost().lambda;
         let name =
@@ -384,6 +386,11 @@ impl<'a> Compiler<'a> {
         }
         self.commit();
         Ok(())
+    }
+
+    /// Adds to the fuel of the current instruction. A debugger's machine counts one unit for each step instead.
+    fn surcharge(&mut self, units: u32) {
+        self.state.cost += if self.vm.marks.is_some() { 0 } else { units };
     }
 
     /// Counts the current instruction as done. Exits after this go on with the next one.

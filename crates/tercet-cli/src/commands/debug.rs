@@ -1,0 +1,72 @@
+//! `tercet debug`
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::Args;
+use signal_hook::consts::TERM_SIGNALS;
+use tercet::{Format, HostError, Stop};
+use tercet_debug::prompt::{self, Manner};
+use tercet_debug::{Launch, view};
+
+use crate::console::Console;
+use crate::execute::Job;
+use crate::exit::Exit;
+use crate::options::{self, Execution, HecSizes};
+use crate::origin::Origin;
+
+const EXAMPLES: &str = "\
+Examples:
+  tercet debug examples/bund/primes.bund
+  printf 'break factorial\\ncontinue\\nback 2\\nstate\\n' | tercet debug examples/hec/factorial.asm";
+
+#[derive(Args)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
+pub struct Debug {
+    /// A path, or an http(s) URL
+    file: PathBuf,
+    /// The program's standard input, which is otherwise empty
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// The machine and form, where the extension does not say
+    #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
+    format: Option<Format>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    execution: Execution,
+    #[command(flatten)]
+    hec: HecSizes,
+}
+
+impl Debug {
+    pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
+        let job = Job {
+            origin: Origin::named(self.file),
+            format: self.format,
+            arguments: self.arguments,
+            sizes: self.hec.sizes(),
+            octopus: Default::default(),
+            execution: &self.execution,
+        };
+        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        let has_screen = io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb;
+        let colour = console.colour;
+        job.debug(console, self.input.as_deref(), |launch| match has_screen {
+            true => show(launch, colour),
+            false => prompt::run(launch, Manner::Tercet),
+        })
+    }
+}
+
+/// Runs the terminal view. A signal ends it the usual way, so that the terminal is restored.
+fn show(launch: Launch, colour: bool) -> Result<u8, Stop> {
+    let must_end = Arc::new(AtomicBool::new(false));
+    for &signal in TERM_SIGNALS {
+        signal_hook::flag::register(signal, must_end.clone()).map_err(HostError::from)?;
+    }
+    view::run(launch, colour, must_end).map(|()| 0)
+}

@@ -1,0 +1,260 @@
+//! The core that all faces share: motions through the history, up to whatever stops them.
+
+use std::time::{Duration, Instant};
+
+use tercet::{Engine, Host, Interrupt, Limit, Stop};
+
+use crate::history::{self, History};
+use crate::points::Points;
+use crate::target::{self, Target};
+
+/// How long [`Debugger::poll`] runs before the face gets a turn.
+const TURN: Duration = Duration::from_millis(5);
+
+/// The most steps between two looks at the clock.
+const LONGEST_STRIDE: u64 = 1 << 18;
+
+/// Up to so many steps, pausing at each mark costs less than taking the marks out.
+const SHORT_TRIP: u64 = 1000;
+
+/// A way to move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    /// So many steps, whatever lies on the way.
+    Step(u64),
+    Back(u64),
+    /// One step, and on to the end of any call that it makes.
+    Next,
+    /// One step, which tells of any breakpoint or change that it meets.
+    Beat,
+    /// To the end of this call.
+    Finish,
+    Continue,
+    Rewind,
+}
+
+/// Why a motion ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    Arrived,
+    /// There is no earlier step.
+    Start,
+    Breakpoint(usize),
+    /// The program asks for the debugger.
+    Trap,
+    /// A watch, with what changed.
+    Change(usize, String),
+    Paused,
+    Finished(u8),
+    /// The next step fails.
+    Fault(Stop),
+}
+
+/// A motion in progress.
+enum Trip {
+    /// To a step count, where it ends for this reason.
+    To(u64, Halt),
+    /// Until calls are nested no deeper than `floor`. `calls` sums the [`Target::transfer`]s so far.
+    Out {
+        floor: i64,
+        calls: i64,
+    },
+    Onward,
+    /// Through the steps from one checkpoint `until` the part that was searched before, for the last reason to stop.
+    Search {
+        from: u64,
+        until: u64,
+        found: Option<(u64, Halt)>,
+    },
+}
+
+/// One run of a program, which can be walked in both directions.
+pub struct Debugger {
+    pub(crate) history: History,
+    points: Points,
+    traps: Vec<u64>,
+    trip: Option<Trip>,
+    /// How many steps fit in a fraction of a [`TURN`].
+    stride: u64,
+}
+
+impl Debugger {
+    /// Starts from a machine that has not run yet. Cancelling `interrupt` pauses, and should end the host's waits.
+    pub fn new(engine: &Engine, host: Box<dyn Host>, interrupt: Interrupt) -> Result<Self, Stop> {
+        let start = target::of(engine).ok_or_else(history::no_memory)?;
+        let (traps, history) = (start.traps(), History::new(start, host, interrupt)?);
+        Ok(Self { history, points: Points::default(), traps, trip: None, stride: 1 })
+    }
+
+    /// How many steps lie behind.
+    pub fn steps(&self) -> u64 {
+        self.target().steps()
+    }
+
+    pub(crate) fn target(&self) -> &dyn Target {
+        self.history.target()
+    }
+
+    pub(crate) fn points(&self) -> &Points {
+        &self.points
+    }
+
+    /// Changes breakpoints or watches, also during a motion.
+    pub(crate) fn edit<T>(&mut self, change: impl FnOnce(&mut Points, &dyn Target) -> T) -> T {
+        let result = change(&mut self.points, self.history.target());
+        if !matches!(self.trip, None | Some(Trip::To(..))) {
+            self.heed_points();
+        }
+        result
+    }
+
+    fn heed_points(&mut self) {
+        self.history.set_marks(&Vec::from_iter(self.points.spots().chain(self.traps.iter().copied())));
+        self.points.change(self.history.target());
+    }
+
+    pub(crate) fn is_moving(&self) -> bool {
+        self.trip.is_some()
+    }
+
+    /// Makes a whole motion.
+    pub fn travel(&mut self, motion: Motion) -> Halt {
+        self.start(motion);
+        loop {
+            if let Some(halt) = self.poll() {
+                return halt;
+            }
+        }
+    }
+
+    /// Begins a motion, which [`Debugger::poll`] carries out.
+    pub(crate) fn start(&mut self, motion: Motion) {
+        self.history.interrupt().resume();
+        let (here, depth) = (self.steps(), self.target().depth());
+        if !matches!(motion, Motion::Step(_) | Motion::Back(_)) {
+            self.heed_points();
+        }
+        let trip = match motion {
+            Motion::Step(count) => self.trip_to(here.saturating_add(count), Halt::Arrived),
+            Motion::Back(count) if count >= here => self.trip_to(0, Halt::Start),
+            Motion::Back(count) => self.trip_to(here - count, Halt::Arrived),
+            Motion::Next => Ok(Trip::Out { floor: depth, calls: 0 }),
+            Motion::Beat => Ok(Trip::Out { floor: i64::MAX, calls: 0 }),
+            Motion::Finish => Ok(Trip::Out { floor: depth - 1, calls: 0 }),
+            Motion::Continue => Ok(Trip::Onward),
+            Motion::Rewind => self.search_before(here),
+        };
+        (self.trip, self.stride) = (Some(trip.unwrap_or_else(|halt| Trip::To(0, halt))), 1);
+    }
+
+    fn trip_to(&mut self, step: u64, reason: Halt) -> Result<Trip, Halt> {
+        if step < self.steps() || step - self.steps() > SHORT_TRIP {
+            self.history.set_marks(&[]);
+        }
+        if step < self.steps() {
+            self.history.restore(step)?;
+        }
+        Ok(Trip::To(step, reason))
+    }
+
+    fn search_before(&mut self, until: u64) -> Result<Trip, Halt> {
+        if until == 0
+            || self.points.watches.is_empty() && self.points.breakpoints.is_empty() && self.traps.is_empty()
+        {
+            return self.trip_to(0, Halt::Start);
+        }
+        self.history.restore(until - 1)?;
+        self.points.change(self.history.target());
+        let from = self.steps();
+        Ok(Trip::Search { from, until, found: self.points.hit(self.target()).map(|halt| (from, halt)) })
+    }
+
+    /// Moves for a few milliseconds, and says why the motion ended if it has.
+    pub(crate) fn poll(&mut self) -> Option<Halt> {
+        let (mut trip, started) = (self.trip.take()?, Instant::now());
+        let mut now = started;
+        let halt = loop {
+            let result = match self.history.interrupt().check() {
+                Err(Limit::Cancelled) => Err(Halt::Paused),
+                Err(limit) if self.breaks_new_ground(&trip) => Err(self
+                    .history
+                    .ending()
+                    .unwrap_or_else(|| self.history.fail(tercet::HostError::from(limit).into()))),
+                _ => self.go_on(&mut trip),
+            };
+            let time = now.elapsed();
+            self.stride =
+                if time < TURN / 2 { LONGEST_STRIDE.min(2 * self.stride) } else { self.stride.div_ceil(4) };
+            self.history.account(time);
+            now = Instant::now();
+            if result.is_err() || now - started > TURN {
+                break result.err();
+            }
+        };
+        self.history.flush();
+        self.trip = halt.is_none().then_some(trip);
+        if halt.is_some() {
+            self.points.change(self.history.target());
+        }
+        halt
+    }
+
+    /// Time does not run out for steps that have been made before.
+    fn breaks_new_ground(&self, trip: &Trip) -> bool {
+        let is_back =
+            matches!(trip, Trip::Search { .. }) || matches!(trip, Trip::To(step, _) if *step <= self.steps());
+        !is_back && self.steps() >= self.history.furthest()
+    }
+
+    /// Makes about one stride.
+    fn go_on(&mut self, trip: &mut Trip) -> Result<(), Halt> {
+        let (here, end) = (self.steps(), self.steps().saturating_add(self.stride));
+        match trip {
+            Trip::To(step, reason) if *step <= here => Err(reason.clone()),
+            Trip::To(step, _) => self.history.advance(end.min(*step) - here),
+            Trip::Onward if self.points.watches.is_empty() => self.advance_heeding(self.stride),
+            Trip::Onward => (here..end).try_for_each(|_| self.advance_heeding(1)),
+            Trip::Out { floor, calls } => (here..end).try_for_each(|_| {
+                *calls += self.target().transfer();
+                self.advance_heeding(1)?;
+                if *calls + self.target().depth() <= *floor { Err(Halt::Arrived) } else { Ok(()) }
+            }),
+            Trip::Search { from, until, found } if here >= *until => {
+                *trip = match found.take() {
+                    Some((step, reason)) => self.trip_to(step, reason),
+                    None => self.search_before(*from),
+                }?;
+                Ok(())
+            }
+            Trip::Search { until, found, .. } => self.search(end.min(*until), *until, found),
+        }
+    }
+
+    /// Makes at `most` so many steps, and fails if there is a reason to stop after them.
+    #[inline]
+    fn advance_heeding(&mut self, most: u64) -> Result<(), Halt> {
+        self.history.advance(most)?;
+        let target = self.history.target();
+        self.points.change(target).or_else(|| self.points.hit(target)).map_or(Ok(()), Err)
+    }
+
+    /// Runs to the step `end`, and keeps the last reason to stop before the step `until`.
+    fn search(&mut self, end: u64, until: u64, found: &mut Option<(u64, Halt)>) -> Result<(), Halt> {
+        while self.steps() < end {
+            let before = self.steps();
+            match self.history.advance(if self.points.watches.is_empty() { end - before } else { 1 }) {
+                Ok(()) | Err(Halt::Finished(_)) if self.steps() > before => {}
+                other => return other,
+            }
+            let target = self.history.target();
+            // Going backwards, a change is undone, so the place to stop is the instruction that makes it.
+            let change = self.points.change(target).map(|halt| (before, halt));
+            let hit =
+                self.points.hit(target).filter(|_| target.steps() < until).map(|halt| (target.steps(), halt));
+            if let Some(reason) = hit.or(change) {
+                *found = Some(reason);
+            }
+        }
+        Ok(())
+    }
+}

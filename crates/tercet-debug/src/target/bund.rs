@@ -1,0 +1,74 @@
+//! BUND as a target.
+
+use tercet::bund::Vm;
+use tercet::{Host, Machine, Progress, Section, Source, Stop};
+
+use super::{Kind, Probe, Target};
+
+impl Target for Vm {
+    fn kind(&self) -> Kind<'_> {
+        Kind::Bund(self)
+    }
+
+    fn replica(&self) -> Option<Box<dyn Target>> {
+        Some(Box::new(self.replica()?))
+    }
+
+    fn advance(&mut self, host: &mut dyn Host, most: u64) -> Result<Progress, Stop> {
+        self.run(host, most)
+    }
+
+    fn set_marks(&mut self, spots: &[u64]) {
+        self.set_marks(spots);
+    }
+
+    fn steps(&self) -> u64 {
+        self.steps()
+    }
+
+    fn spot(&self) -> Option<u64> {
+        self.spot()
+    }
+
+    fn depth(&self) -> i64 {
+        self.depth() as i64
+    }
+
+    fn source(&self) -> Option<&Source> {
+        self.source()
+    }
+
+    fn spots_on(&self, line: usize) -> Vec<u64> {
+        self.spots_on(line)
+    }
+
+    fn line_of(&self, spot: u64) -> Option<usize> {
+        Some(self.place(spot)?.line)
+    }
+
+    fn spots_named(&self, name: &str) -> Result<Vec<u64>, String> {
+        let spots = self.spots_named(name);
+        if spots.is_empty() {
+            Err(format!("the program neither registers nor calls `{name}`"))
+        } else {
+            Ok(spots)
+        }
+    }
+
+    fn probe(&self, name: &str) -> Result<Probe, String> {
+        Ok(Probe::Var(name.strip_prefix(':').unwrap_or(name).into()))
+    }
+
+    fn fingerprint(&self, probe: &Probe) -> u64 {
+        if let Probe::Var(name) = probe { self.var_fingerprint(name) } else { 0 }
+    }
+
+    fn reading(&self, probe: &Probe) -> String {
+        let values = if let Probe::Var(name) = probe { self.var(name) } else { Vec::new() };
+        if values.is_empty() { "unset".into() } else { values.join(" and ") }
+    }
+
+    fn sections(&self, most: usize) -> Vec<Section> {
+        self.overview(most)
+    }
+}
