@@ -117,7 +117,8 @@ pub enum Kind {
     Unary(UnaryOp),
     /// 1 if `a` and `b` are so related (or, if negated, are not), else 0.
     Test(Relation, bool),
-    /// Exits unless `a` and `b` are so related (or, if negated, are not).
+    /// Exits unless `a` and `b` are so related (or, if negated, are not). A test of a tag has the value's bits as
+    /// `c`, since reading their block relies on it.
     Guard(Relation, bool),
     /// `b` if `a` is not 0, else `c`.
     Select,

@@ -45,6 +45,12 @@ impl Value {
         self.count().is_some_and(|count| unsafe { *count } == 1)
     }
 
+    /// Takes a value out of its container for a moment. One that has no block can stay there too.
+    #[inline]
+    pub fn lift(&mut self) -> Self {
+        if self.count().is_some() { self.take() } else { self.clone() }
+    }
+
     /// Takes the place of a vacant value. It goes word by word: a processor stalls on a wider copy of a value
     /// that has just been made, which costs as much as a small word's work.
     #[inline(always)]

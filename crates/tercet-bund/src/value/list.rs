@@ -324,7 +324,7 @@ impl List {
     pub fn lift(&mut self, index: usize) -> Result<Value> {
         self.unshare()?;
         Ok(match self.items_mut::<Value>() {
-            Some(values) => values[index].take(),
+            Some(values) => values[index].lift(),
             None => with_items!(self, |items| boxed(&items[index])),
         })
     }

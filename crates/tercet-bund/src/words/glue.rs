@@ -126,7 +126,7 @@ words! {
                 let mut map: Map = other.cast().map_err(|other| wrong_type("a List or a Map", &other))?;
                 key.pay()?;
                 let position = map.position(&key).ok_or_else(|| maps::missing(&key))?;
-                let entry = map.value_mut(position)?.take();
+                let entry = map.value_mut(position)?.lift();
                 Ok((map.into(), position as i64, entry))
             }
         }
@@ -138,7 +138,7 @@ words! {
         let mut map = map;
         key.pay()?;
         let (position, entry) = match map.position(&key) {
-            Some(position) => (position, map.value_mut(position)?.take()),
+            Some(position) => (position, map.value_mut(position)?.lift()),
             None => (map.insert(key, Value::VACANT)?, default),
         };
         Ok((map, position as i64, entry))

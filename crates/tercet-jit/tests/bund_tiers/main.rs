@@ -290,3 +290,27 @@ fn a_dropped_machine_leaves_nothing_behind() {
         assert!(leaked() == 0 || leaked() == 0, "{tier:?} leaves {} bytes: {text}", leaked());
     }
 }
+
+#[test]
+fn nothing_moves_out_of_a_loop_ahead_of_what_makes_it_right() {
+    for (text, expected) in [
+        (
+            ":f { :> m  1 m :xs get at drop
+                  m :xs { :> xs  5 { drop  xs 1  1 xs at 1 +  put := xs } times  xs } update } register
+             dict :xs 0 3 range set  200 { drop f } times  :xs get car print",
+            "1000",
+        ),
+        (
+            ":fill { :> n :> xs  n { drop  xs 1 7 put := xs } times  xs } register
+             100 { drop  0 3 range 3 fill drop  12345 0 fill drop } times  :done print",
+            "done",
+        ),
+        (
+            ":f { :d var? :> d  0 :> s  d { d 100 / + s + := s } times  s } register
+             0 200 { drop  :d 3 var f +  :d 0 var f + } times print",
+            "20400",
+        ),
+    ] {
+        assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, expected, "{text}");
+    }
+}

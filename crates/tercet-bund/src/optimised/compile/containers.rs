@@ -230,8 +230,14 @@ impl Compiler<'_> {
         if matches!(word, Inline::Lift | Inline::LiftOr) {
             let entry = self.fetch_cell(cell, Hold::Owned, false);
             if entry.hold == Hold::Owned {
-                let vacant = self.constant(Tag::Vacant as u64);
-                self.store(Width::Word, Region::Items, cell.address, cell.offset, vacant);
+                let mut head = self.constant(Tag::Vacant as u64);
+                if entry.fact.tag().is_none() {
+                    let [low_byte, first_block] = [0xFF, Tag::Long as u64].map(|word| self.constant(word));
+                    let tag = self.integer(IntegerOp::And, [entry.head, low_byte], ANY_INTEGER);
+                    let stays = self.boolean(Test::new(Relation::Less, tag.bits, first_block));
+                    head = self.compute(Kind::Select, &[stays.bits, entry.head, head], Register::Word);
+                }
+                self.store(Width::Word, Region::Items, cell.address, cell.offset, head);
             }
             return Outcome { results: vec![container.unique(), position, entry], stored: 0 };
         }
@@ -325,16 +331,21 @@ impl Compiler<'_> {
     fn unfold(&mut self, list: Val) -> Step<Option<Outcome>> {
         let length =
             self.site(0).and_then(|site| site.position()).filter(|&length| length as usize <= MOST_PARTS);
-        let Some((tag, length)) = storage(list).zip(length) else { return Ok(None) };
+        let Some(length) = storage(list).and(length) else { return Ok(None) };
         let (actual, expected) =
             (self.load(Region::Shape, list.bits, layout::LEN), self.constant(length.into()));
         self.guard(Test::new(Relation::Equal, actual, expected))?;
         self.surcharge(length);
-        let item = |index| match Cell::of_item(list.bits, tag, index) {
+        let results = (0..length as i32).map(|index| self.borrow_item(list, index)).collect();
+        Ok(Some(Outcome { results, stored: 0 }))
+    }
+
+    /// An item, from 0, of a List whose storage and length are known.
+    pub(super) fn borrow_item(&mut self, list: Val, index: i32) -> Val {
+        match Cell::of_item(list.bits, storage(list).expect("the storage is known"), index) {
             Cell { address, offset, bare: None } => self.load_value(address, offset, list.lend()),
             bare => self.fetch_cell(bare, Hold::Free, false),
-        };
-        Ok(Some(Outcome { results: (0..length as i32).map(item).collect(), stored: 0 }))
+        }
     }
 
     pub(super) fn store_item(&mut self, list: Reg, tag: Tag, index: i32, item: Val) {

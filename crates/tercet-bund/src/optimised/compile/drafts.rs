@@ -14,7 +14,7 @@ pub const MOST_PARTS: usize = 8;
 
 impl Compiler<'_> {
     /// A new value of these parts, none of which is a draft. Places hold them, so they need no further count.
-    fn draft(&mut self, form: Form, parts: Vec<Val>, fact: Fact) -> Val {
+    pub(super) fn draft(&mut self, form: Form, parts: Vec<Val>, fact: Fact) -> Val {
         let value = Val { hold: Hold::Draft, ..self.value(None, Val::NONE.bits, fact).unique() };
         self.state.drafts.push(Draft { id: value.id, form, parts });
         value
@@ -120,10 +120,6 @@ impl Compiler<'_> {
     /// Gives a block to each draft among the top values of the stack or the workbench.
     pub(super) fn realise_top(&mut self, bench: bool, count: usize) -> Step {
         (0..count).try_for_each(|depth| self.realise(self.state.peek(bench, depth)))
-    }
-
-    pub(super) fn realise_all(&mut self) -> Step {
-        self.state.values().into_iter().try_for_each(|value| self.realise(value))
     }
 
     /// Gives a draft its block, in every place that holds it.

@@ -190,12 +190,18 @@ impl Compiler<'_> {
     }
 
     pub(super) fn guard_for(&mut self, test: Test, reason: Reason) -> Step {
+        self.guard_tag(test, reason, None)
+    }
+
+    /// As [`Compiler::guard_for`], where the test may show what the `bits` of a value are.
+    pub(super) fn guard_tag(&mut self, test: Test, reason: Reason, bits: Option<Reg>) -> Step {
         match self.decide(test) {
             Some(true) => {}
             Some(false) => return Err(self.exit(reason)),
             None => {
                 let exit = self.snapshot(reason);
-                self.push_op(Kind::Guard(test.relation, test.negated), &test.operands, &[], &[exit]);
+                let inputs: Vec<_> = test.operands.into_iter().chain(bits).collect();
+                self.push_op(Kind::Guard(test.relation, test.negated), &inputs, &[], &[exit]);
                 self.assume(test);
             }
         }
@@ -218,7 +224,11 @@ impl Compiler<'_> {
             Some(tag) => Test::new(Relation::Equal, value.head, self.constant(tag as u64)),
             None => Test::new(Relation::TagIn, value.head, self.constant(possible.0.into())),
         };
-        self.guard(test)?;
+        self.guard_tag(
+            test,
+            Reason::Guard,
+            possible.meets(Tags::COUNTED.or(Tags::LISTS)).then_some(value.bits),
+        )?;
         let fact = Fact { tags: Fact::among(possible).tags, ..value.fact };
         self.state.update(value.id, |value| value.fact = fact);
         Ok(Val { fact, ..value })

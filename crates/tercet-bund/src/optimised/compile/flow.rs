@@ -143,18 +143,46 @@ impl Compiler<'_> {
         let keeps_delayed = edges.iter().all(|edge| same_delayed(&edge.state, &edges[0].state));
         let places: Vec<_> = edges.iter().map(|edge| edge.state.places()).collect();
         let is_live = |place: &Place| places.iter().all(|places| places.contains(place));
-        let mut edges = self.on_each(edges, |this| this.trim(depths, keeps_delayed, is_live));
-        let columns: Vec<_> = edges.iter_mut().map(|edge| edge.state.values()).collect();
-        let differs = |&(place, value): &(usize, &Val)| {
-            value.hold == Hold::Draft && columns.iter().any(|other| other[place].id != value.id)
+        let mut columns: Vec<Vec<_>> = Vec::new();
+        let edges = self.on_each(edges, |this| {
+            this.trim(depths, keeps_delayed, is_live)?;
+            columns.push(this.state.values().into_iter().map(|value| (value, this.outline(value))).collect());
+            Ok(())
+        });
+        // A draft that several places hold stays only if each path has it in the same ones.
+        let is_alike = |place: usize| {
+            let (first, outline) = &columns[0][place];
+            columns.iter().all(|other| {
+                other[place].1 == *outline && (outline.is_some() || other[place].0.id == first.id)
+            })
         };
-        let apart: Vec<_> =
-            columns.iter().flat_map(|values| values.iter().enumerate()).filter(differs).collect();
+        let mut paths = columns.iter();
         self.on_each(edges, |this| {
-            apart
-                .iter()
-                .try_for_each(|&(_, &draft)| this.realise(draft))
-                .map(|()| this.state.expect_to_share())
+            let drafts = paths
+                .next()
+                .into_iter()
+                .flatten()
+                .enumerate()
+                .filter(|(_, (value, _))| value.hold == Hold::Draft);
+            let (alike, apart): (Vec<_>, Vec<_>) = drafts.partition(|&(place, (value, _))| {
+                let holds_it =
+                    |(other, (held, _)): (usize, &(Val, _))| (held.id == value.id).then_some(other);
+                is_alike(place)
+                    && (columns[0][place].1.is_some()
+                        || columns
+                            .iter()
+                            .flat_map(|column| column.iter().enumerate().filter_map(holds_it))
+                            .all(is_alike))
+            });
+            apart.into_iter().try_for_each(|(_, &(draft, _))| this.realise(draft))?;
+            this.rename_drafts();
+            for (place, _) in alike {
+                let draft = this.state.values()[place];
+                this.equate(draft, columns[0][place].0);
+            }
+            this.sort_drafts();
+            this.state.expect_to_share();
+            Ok(())
         })
     }
 

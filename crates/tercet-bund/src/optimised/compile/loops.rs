@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::carry::Outlines;
 use super::flow::{Carry, Edge, same_delayed};
 use super::state::{Hold, Place, Val, Virtual};
 use super::{Compiler, Ended, Step};
@@ -25,6 +26,7 @@ pub struct LoopGuess {
     carried: HashMap<Place, Carry>,
     /// The containers that it changes in place. They are tested once before it, not at each change.
     changed: Vec<Place>,
+    outlines: Outlines,
 }
 
 /// A loop or a function that is being compiled.
@@ -72,14 +74,17 @@ impl Compiler<'_> {
             keeps_delayed: true,
             carried: HashMap::default(),
             changed: Vec::new(),
+            outlines: Outlines::default(),
         };
-        let guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
+        let mut guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
         let (known, start) = (self.here().0.clone(), self.here().1);
         for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
             self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
         }
-        self.realise_all()?;
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
+        self.enter_with_drafts(&mut guess.outlines, &known.profile)?;
+        self.state.expect_to_share();
+        self.guesses.loops.insert(key.clone(), guess.clone());
         for (place, value) in self.state.places().into_iter().zip(self.state.values()) {
             let is_container = value.hold == Hold::Owned
                 && self.state.holders(value.id) == 1
@@ -98,6 +103,7 @@ impl Compiler<'_> {
         let body = &known.flat().instructions[start as usize..end as usize];
         let innermost = self.state.frames.len() - 1;
         let carry = |(place, value): (Place, Val)| match (guess.carried.get(&place), place) {
+            _ if value.hold == Hold::Draft => Carry::Same,
             (Some(&Carry::Varies(fact)), _) => Carry::Varies(fact.join(value.fact).loosened()),
             // This saves a pass, in which a first value would be taken for a constant.
             (_, Place::Local(frame, slot))
@@ -163,7 +169,11 @@ impl Compiler<'_> {
         let (places, depths) =
             (open.header.state.places(), open.header.state.piles.each_ref().map(|pile| pile.values.len()));
         let trimmed = self.trim(depths, guess.keeps_delayed, |place| places.contains(place));
-        if trimmed.and_then(|()| self.realise_all()).is_ok() {
+        let head: Vec<_> = places.iter().copied().zip(open.header.state.values()).collect();
+        let outlines_fit = trimmed.and_then(|()| self.repeat_with_drafts(&mut guess.outlines, &head)).ok();
+        if outlines_fit == Some(false) {
+            (fits, open.outdated) = (false, true);
+        } else if outlines_fit.is_some() {
             self.state.expect_to_share();
             let now: HashMap<_, _> = self.state.places().into_iter().zip(self.state.values()).collect();
             for ((place, before), &planned) in places.iter().zip(open.header.state.values()).zip(&open.plan) {

@@ -5,6 +5,7 @@
 //! narrow, and is repeated until none does.
 
 mod calls;
+mod carry;
 mod containers;
 mod dispatch;
 mod drafts;

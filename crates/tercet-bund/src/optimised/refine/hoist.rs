@@ -2,7 +2,7 @@
 
 use super::ranges::Counter;
 use super::{Approach, Area, Refiner, is_repeatable};
-use crate::optimised::ir::{BlockId, End, Kind, Op, Reg, Register, Test};
+use crate::optimised::ir::{BlockId, End, Kind, Op, Reg, Region, Register, Test};
 
 /// A loop, while its operations are gone through in order.
 pub struct Loop {
@@ -10,6 +10,7 @@ pub struct Loop {
     pub body: Vec<BlockId>,
     /// Whether each register is written inside it. Those that were made since are not.
     varies: Vec<bool>,
+    /// What it changes, or may read only after a check that stays in it.
     pub changed: Vec<Area>,
     /// Whether a check that stays behind may be what makes a later load safe.
     pub blocked: bool,
@@ -76,7 +77,7 @@ impl Refiner<'_> {
                     self.put_ahead(&this, op.kind, op.inputs, op.outputs, !op.exits.is_empty());
                     continue;
                 }
-                this.blocked |= fixed && matches!(op.kind, Kind::Guard(..) | Kind::Field { .. });
+                self.leave_behind(op, &mut this);
                 if always && let Kind::Guard(relation, negated) = op.kind {
                     self.note_bound(
                         &mut this,
@@ -97,6 +98,28 @@ impl Refiner<'_> {
         }
     }
 
+    /// Keeps in the loop whatever may rely on an operation that stays there.
+    fn leave_behind(&self, op: &Op, this: &mut Loop) {
+        let vouched_for = match (op.kind, &op.inputs[..]) {
+            (Kind::Guard(..), &[left, right, ref bits @ ..]) => {
+                this.blocked |= this.is_fixed(left) && this.is_fixed(right);
+                bits.first()
+            }
+            (Kind::Field { .. } | Kind::Read(_) | Kind::Load(_, Region::Shape, _), [address, ..]) => {
+                Some(address)
+            }
+            _ => None,
+        };
+        if let Some(&register) = vouched_for.filter(|&&register| this.is_fixed(register)) {
+            let regions = if let Kind::Read(_) = op.kind {
+                &[Region::Items][..]
+            } else {
+                &[Region::Shape, Region::Items]
+            };
+            this.changed.extend(regions.iter().map(|&region| (self.root(register), region)));
+        }
+    }
+
     fn prepare_division(&mut self, this: &Loop, block: BlockId, index: usize) {
         let op = &self.function.blocks[block].ops[index];
         if let (Some(_), &[_, divisor]) = (op.kind.divides(), &op.inputs[..])
@@ -114,7 +137,7 @@ impl Refiner<'_> {
             Some(area) => !this.blocked && !this.changed.contains(&area),
             // Only the loop's own tests may have shown that a divisor is not 0.
             None if op.kind.divides().is_some() => {
-                !op.exits.is_empty() || self.constant(op.inputs[1]).is_some()
+                !op.exits.is_empty() || self.constant(op.inputs[1]).is_some_and(|divisor| divisor > 0)
             }
             None => true,
         }

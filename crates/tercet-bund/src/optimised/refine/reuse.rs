@@ -59,9 +59,11 @@ impl Refiner<'_> {
         for block in self.function.order.clone() {
             let mut known = arriving[block].take().unwrap_or_default();
             if let Some(body) = self.body(block) {
-                let changed = self.changes_in(&body);
+                // The loop's registers are not renamed yet, so their roots tell nothing.
+                let changed: Vec<_> = self.changes_in(&body).into_iter().map(|(_, region)| region).collect();
                 known.0.retain(|(question, _)| {
-                    self.source(question.kind, question.inputs[0]).is_none_or(|area| !changed.contains(&area))
+                    self.source(question.kind, question.inputs[0])
+                        .is_none_or(|area| !changed.contains(&area.1))
                 });
             }
             let mut ops = std::mem::take(&mut self.function.blocks[block].ops);
