@@ -22,7 +22,7 @@ function file(name: string, text: string): string {
 
 class Client extends DebugClient {
   printed = "";
-  private readonly adapter = spawn(binary, ["dap"], { stdio: ["pipe", "pipe", "inherit"] });
+  private readonly adapter = spawn(binary, ["dap", "--allow-run"], { stdio: ["pipe", "pipe", "inherit"] });
 
   constructor(context: TestContext) {
     super(binary, "dap", "tercet");
@@ -91,6 +91,15 @@ test("a pause ends a sleep", options, async (context) => {
   const program = file("sleep.bund", ":asleep println\n1000 sleep");
   await Promise.all([client.waitForEvent("output"), client.begin({ program })]);
   await client.stops(client.pauseRequest(thread), "pause");
+});
+
+test("a command that the program starts cannot reach the protocol's streams", options, async (context) => {
+  const client = new Client(context);
+  const cat = Buffer.from("cat").readIntLE(0, 3);
+  const run = `LQI $R5,${cat}\nSQ $R5,$HS\nMOV $R2,$HS\nLBI $R1,2\nINT 2`;
+  const program = file("cat.asm", `${run}\nMOV $R2,$R3\nLBI $R1,20\nINT 0\nHALT`);
+  await Promise.all([client.waitForEvent("terminated"), client.begin({ program })]);
+  assert.equal(client.printed, "0");
 });
 
 test("HEC's calls, registers, memory and instructions", options, async (context) => {

@@ -150,6 +150,12 @@ pub fn for_free<T>(action: impl FnOnce() -> T) -> T {
     done
 }
 
+/// Makes the machine pause after this term.
+#[cold]
+pub fn end_slice() {
+    with(|meter| meter.fuel.begin_slice(0));
+}
+
 /// Pays for walking `items` values, and ends the run if it was interrupted. A long word pays piece by piece.
 #[inline]
 pub fn work(items: usize) -> Result {

@@ -6,7 +6,7 @@ use tercet::{Engine, Host, Interrupt, Limit, Stop};
 
 use crate::history::{self, History};
 use crate::points::Points;
-use crate::target::{self, Target};
+use crate::target::{self, Marks, Target};
 
 /// How long [`Debugger::poll`] runs before the face gets a turn.
 const TURN: Duration = Duration::from_millis(5);
@@ -109,7 +109,8 @@ impl Debugger {
     }
 
     fn heed_points(&mut self) {
-        self.history.set_marks(&Vec::from_iter(self.points.spots().chain(self.traps.iter().copied())));
+        let spots = self.points.spots().chain(self.traps.iter().copied()).collect();
+        self.history.set_marks(Marks { spots, has_watches: !self.points.watches.is_empty() });
         self.points.change(self.history.target());
     }
 
@@ -149,7 +150,7 @@ impl Debugger {
 
     fn trip_to(&mut self, step: u64, reason: Halt) -> Result<Trip, Halt> {
         if step < self.steps() || step - self.steps() > SHORT_TRIP {
-            self.history.set_marks(&[]);
+            self.history.set_marks(Marks::default());
         }
         if step < self.steps() {
             self.history.restore(step)?;
@@ -187,7 +188,12 @@ impl Debugger {
                 if time < TURN / 2 { LONGEST_STRIDE.min(2 * self.stride) } else { self.stride.div_ceil(4) };
             self.history.account(time);
             now = Instant::now();
-            if result.is_err() || now - started > TURN {
+            if result == Err(Halt::Paused)
+                && self.history.is_about_to_wait()
+                && !self.history.interrupt().is_cancelled()
+            {
+                break None;
+            } else if result.is_err() || now - started > TURN {
                 break result.err();
             }
         };
@@ -212,8 +218,12 @@ impl Debugger {
         match trip {
             Trip::To(step, reason) if *step <= here => Err(reason.clone()),
             Trip::To(step, _) => self.history.advance(end.min(*step) - here),
-            Trip::Onward if self.points.watches.is_empty() => self.advance_heeding(self.stride),
-            Trip::Onward => (here..end).try_for_each(|_| self.advance_heeding(1)),
+            Trip::Onward => {
+                while self.steps() < end {
+                    self.advance_heeding(self.leap(end))?;
+                }
+                Ok(())
+            }
             Trip::Out { floor, calls } => (here..end).try_for_each(|_| {
                 *calls += self.target().transfer();
                 self.advance_heeding(1)?;
@@ -230,6 +240,11 @@ impl Debugger {
         }
     }
 
+    /// How many steps towards `end` can be made without missing a change.
+    fn leap(&self, end: u64) -> u64 {
+        if self.points.watches.is_empty() || self.target().notices_changes() { end - self.steps() } else { 1 }
+    }
+
     /// Makes at `most` so many steps, and fails if there is a reason to stop after them.
     #[inline]
     fn advance_heeding(&mut self, most: u64) -> Result<(), Halt> {
@@ -242,13 +257,13 @@ impl Debugger {
     fn search(&mut self, end: u64, until: u64, found: &mut Option<(u64, Halt)>) -> Result<(), Halt> {
         while self.steps() < end {
             let before = self.steps();
-            match self.history.advance(if self.points.watches.is_empty() { end - before } else { 1 }) {
+            match self.history.advance(self.leap(end)) {
                 Ok(()) | Err(Halt::Finished(_)) if self.steps() > before => {}
                 other => return other,
             }
             let target = self.history.target();
             // Going backwards, a change is undone, so the place to stop is the instruction that makes it.
-            let change = self.points.change(target).map(|halt| (before, halt));
+            let change = self.points.change(target).map(|halt| (target.steps() - 1, halt));
             let hit =
                 self.points.hit(target).filter(|_| target.steps() < until).map(|halt| (target.steps(), halt));
             if let Some(reason) = hit.or(change) {

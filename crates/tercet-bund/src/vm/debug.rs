@@ -122,8 +122,9 @@ impl Vm {
         self.origin().place(spot.try_into().ok()?)
     }
 
-    /// Makes each run of a replica pause before these terms, unless it starts there.
-    pub fn set_marks(&mut self, spots: &[u64]) {
+    /// Makes each run of a replica pause before these terms, unless it starts there, and if it is
+    /// `watched` also after each term that may have changed a var.
+    pub fn set_marks(&mut self, spots: &[u64], watched: bool) {
         let mut spots: Vec<_> = spots.iter().filter_map(|&spot| At::try_from(spot).ok()).collect();
         spots.sort_unstable();
         let (origin, paused_at) = (self.origin().clone(), self.steps());
@@ -132,6 +133,7 @@ impl Vm {
             && let Some(marks) = &mut state.marks
         {
             (marks.origin, marks.spots, marks.paused_at) = (origin, spots, paused_at);
+            state.own_world_mut().is_watched = watched;
             state.discard_optimised_code();
         }
     }
@@ -184,7 +186,7 @@ impl Vm {
 
     /// The var of this name on each stack that has one, with the stack's name.
     fn vars<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a Text, &'a Value)> {
-        let stacks = self.state.iter().flat_map(|state| state.world.stacks());
+        let stacks = self.state.iter().flat_map(|state| state.own_world().stacks());
         stacks.filter_map(move |(stack, _, vars)| Some((stack, vars?.slot(name)?)))
     }
 

@@ -17,6 +17,7 @@ impl Vm {
         let original = self.state.as_deref().filter(is_plain).filter(|_| self.outcome.is_none())?;
         let _meter = Installed::new(meter::UNLIMITED, None);
         let mut state = original.replicate(&mut Replica::new(self.program.0.main.clone())).ok()?;
+        state.own_world_mut().is_watched = false;
         // The profiles stay behind, and so does their memory.
         let mut memory = self.meter.memory;
         memory.held = meter::get().memory.held;

@@ -208,6 +208,15 @@ crate::value::replicate!(
 );
 
 impl State {
+    /// The program's own world, which an `isolate` may be hiding.
+    pub(super) fn own_world(&self) -> &World {
+        self.isolations.first().map_or(&self.world, |isolation| &isolation.outside)
+    }
+
+    pub(super) fn own_world_mut(&mut self) -> &mut World {
+        self.isolations.first_mut().map_or(&mut self.world, |isolation| &mut isolation.outside)
+    }
+
     /// Lowers the isolations' budgets by `bytes` that are no longer held, and gives the cap of the innermost.
     pub(super) fn forgive(&mut self, bytes: u64, cap: u64) -> u64 {
         let outermost = self.isolations.first().map_or(cap, |isolation| isolation.outer_memory);

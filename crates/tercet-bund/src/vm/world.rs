@@ -37,6 +37,8 @@ pub struct World {
     pub bench: Ring,
     pub calls: Metered<Delayed>,
     pub queues: Option<Queues>,
+    /// Whether a debugger wants to look after each step that may change a var.
+    pub is_watched: bool,
     nodes: Metered<Node>,
     current: usize,
     /// The first node that is out of the ring; each names the next.
@@ -61,6 +63,7 @@ impl World {
             bench,
             calls,
             queues: None,
+            is_watched: false,
             nodes,
             current: 0,
             spare: None,
@@ -105,6 +108,15 @@ impl World {
     #[inline]
     pub fn vars(&mut self) -> &mut Option<Map> {
         &mut self.nodes[self.current].vars
+    }
+
+    /// The same, to set or remove one.
+    #[inline]
+    pub fn vars_to_change(&mut self) -> &mut Option<Map> {
+        if self.is_watched {
+            crate::meter::end_slice();
+        }
+        self.vars()
     }
 
     pub fn stack_count(&self) -> usize {
@@ -228,7 +240,9 @@ impl World {
         let node = &mut self.nodes[dropped];
         let (name, previous, next) =
             (std::mem::replace(&mut node.name, main_name()), node.previous, node.next);
-        node.vars = None;
+        if node.vars.take().is_some() && self.is_watched {
+            crate::meter::end_slice();
+        }
         if next == dropped {
             self.by_name = None;
             return;
@@ -275,4 +289,4 @@ impl World {
 crate::value::replicate!(Node { name, values, vars } and { previous, next });
 crate::value::replicate!(Delayed { name } and { at });
 crate::value::replicate!(OpenContext { own, outer });
-crate::value::replicate!(World { stack, bench, calls, queues, nodes, by_name, contexts } and { current, spare, anonymous });
+crate::value::replicate!(World { stack, bench, calls, queues, nodes, by_name, contexts } and { current, spare, anonymous, is_watched });

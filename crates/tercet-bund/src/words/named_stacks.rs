@@ -192,7 +192,7 @@ words! {
     example ":x 1 var :x var?" => "1";
     fn set_var(&mut vm, name: Text, value: Value) -> Result {
         name.as_key().pay()?;
-        let vars = match vm.world.vars() {
+        let vars = match vm.world.vars_to_change() {
             Some(vars) => vars,
             absent => absent.insert(Map::new(Role::Plain)?),
         };
@@ -216,6 +216,6 @@ words! {
     example ":x 1 var :x var- { :x var? } try nip" => "false";
     fn remove_var(&mut vm, name: Text) -> Result {
         name.as_key().pay()?;
-        vm.world.vars().as_mut().map_or(Ok(()), |vars| vars.remove(name.as_key()).map(drop))
+        vm.world.vars_to_change().as_mut().map_or(Ok(()), |vars| vars.remove(name.as_key()).map(drop))
     }
 }

@@ -64,18 +64,18 @@ struct Server<'a> {
 
 /// Serves one client, until it disconnects.
 pub fn serve(launcher: Launcher<'_>) -> io::Result<()> {
-    let (interrupt, outbox, dialect, wanted) = Default::default();
+    let ((input, outbox), (interrupt, dialect, wanted)) = (wire::take_streams()?, Default::default());
     let mut server = Server {
         launcher,
         interrupt,
-        outbox,
+        outbox: Rc::new(outbox),
         dialect,
         wanted,
         session: None,
         is_configured: false,
         is_giving_up: false,
     };
-    let requests = listen(server.interrupt.clone())?;
+    let requests = listen(io::BufReader::new(input), server.interrupt.clone())?;
     while !server.outbox.is_closed.get() {
         let is_moving = server.debugger().is_ok_and(|debugger| debugger.is_moving());
         match if is_moving {
@@ -93,10 +93,13 @@ pub fn serve(launcher: Launcher<'_>) -> io::Result<()> {
 }
 
 /// Reads requests on a thread, so that one can end a wait of the program's.
-fn listen(interrupt: Interrupt) -> io::Result<Receiver<Result<Request, String>>> {
+fn listen(
+    mut input: impl io::BufRead + Send + 'static,
+    interrupt: Interrupt,
+) -> io::Result<Receiver<Result<Request, String>>> {
     let (sender, requests) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
-        while let Some(request) = wire::read(&mut io::stdin().lock()) {
+        while let Some(request) = wire::read(&mut input) {
             if request.as_ref().is_ok_and(|request| {
                 matches!(&*request.command, "pause" | "restart" | "terminate" | "disconnect")
             }) {

@@ -1,6 +1,6 @@
 //! Messages on the standard streams: headers with a `Content-Length`, an empty line, and so many bytes of JSON.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, Read, Write};
 
 use serde::Deserialize;
@@ -16,6 +16,24 @@ pub struct Request {
     pub command: String,
     #[serde(default)]
     pub arguments: Value,
+}
+
+/// Takes the standard streams for the protocol alone. A command that the program starts gets others.
+#[cfg(unix)]
+pub fn take_streams() -> io::Result<(impl Read + Send + 'static, Outbox)> {
+    use std::fs::File;
+    use std::os::fd::AsFd;
+
+    let (input, output) =
+        (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok((File::from(input), Outbox::new(File::from(output))))
+}
+
+#[cfg(not(unix))]
+pub fn take_streams() -> io::Result<(impl Read + Send + 'static, Outbox)> {
+    Ok((io::stdin(), Outbox::new(io::stdout())))
 }
 
 /// The next request, or what is wrong with it. None at the end of input.
@@ -43,17 +61,21 @@ pub fn read(input: &mut impl BufRead) -> Option<Result<Request, String>> {
 }
 
 /// Numbers and sends messages.
-#[derive(Default)]
 pub struct Outbox {
+    output: RefCell<Box<dyn Write>>,
     seq: Cell<u64>,
     pub is_closed: Cell<bool>,
 }
 
 impl Outbox {
+    fn new(output: impl Write + 'static) -> Self {
+        Self { output: RefCell::new(Box::new(output)), seq: Cell::new(0), is_closed: Cell::new(false) }
+    }
+
     fn send(&self, mut message: Value) {
         self.seq.update(|seq| seq + 1);
         message["seq"] = self.seq.get().into();
-        let (body, mut output) = (message.to_string(), io::stdout().lock());
+        let (body, mut output) = (message.to_string(), self.output.borrow_mut());
         let sent = output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
         self.is_closed.set(sent.and_then(|()| output.flush()).is_err());
     }

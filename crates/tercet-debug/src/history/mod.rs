@@ -11,7 +11,7 @@ use tape::Tape;
 use tercet::{Host, Interrupt, Limit, Progress, Request, Stop, Stream};
 
 use crate::Halt;
-use crate::target::Target;
+use crate::target::{Marks, Target};
 
 /// The least running time between two checkpoints.
 const INTERVAL: Duration = Duration::from_millis(10);
@@ -23,7 +23,7 @@ pub struct History {
     machine: Box<dyn Target>,
     tape: Tape,
     checkpoints: Checkpoints,
-    marks: Vec<u64>,
+    marks: Marks,
     furthest: u64,
     /// The exit status, while the machine stands at its end.
     finished: Option<u8>,
@@ -40,17 +40,18 @@ pub fn no_memory() -> Stop {
 
 impl History {
     pub fn new(start: Box<dyn Target>, host: Box<dyn Host>, interrupt: Interrupt) -> Result<Self, Stop> {
-        Ok(Self {
+        let mut history = Self {
             machine: start.replica().ok_or_else(no_memory)?,
             tape: Tape::new(host, interrupt),
             checkpoints: Checkpoints::new(Checkpoint { machine: start, cursor: Default::default() }),
-            marks: Vec::new(),
+            marks: Marks::default(),
             furthest: 0,
             finished: None,
             failure: None,
             unsaved: Duration::ZERO,
             interval: INTERVAL,
-        })
+        };
+        history.restore(0).map(|()| history).or(Err(no_memory()))
     }
 
     pub fn target(&self) -> &dyn Target {
@@ -77,12 +78,32 @@ impl History {
         self.finished.map(Halt::Finished).or_else(|| failure.map(|(_, stop)| Halt::Fault(stop.clone())))
     }
 
-    /// Makes [`History::advance`] end before these spots.
-    pub fn set_marks(&mut self, marks: &[u64]) {
+    /// Makes [`History::advance`] end at these.
+    pub fn set_marks(&mut self, marks: Marks) {
         if self.marks != marks {
-            self.marks = marks.into();
-            self.machine.set_marks(marks);
+            self.machine.set_marks(&marks);
+            self.marks = marks;
         }
+    }
+
+    /// Goes on with another machine.
+    fn adopt(&mut self, machine: Box<dyn Target>, cursor: tape::Cursor) {
+        // Time runs out only between new steps, so that the old ones can always be made again.
+        let mut patient = self.tape.interrupt.clone();
+        patient.deadline = None;
+        (self.machine, self.tape.cursor, self.finished) = (machine, cursor, None);
+        self.machine.set_marks(&self.marks);
+        self.machine.set_interrupt(patient);
+    }
+
+    /// Makes [`History::advance`] pause once before each wait of the program's, so that a face can be drawn first.
+    pub fn announce_waits(&mut self) {
+        self.tape.announces = true;
+    }
+
+    /// Whether the next step is such a wait.
+    pub fn is_about_to_wait(&self) -> bool {
+        self.tape.has_announced
     }
 
     /// Makes at least one step and at `most` so many.
@@ -102,11 +123,15 @@ impl History {
     /// A failing step leaves the machine half changed, so this finds the last state that can be reached whole.
     #[cold]
     fn recover(&mut self, stop: Stop) -> Halt {
-        let (was_paused, mut goal) = (self.tape.turned_away, self.machine.steps());
+        let is_cut_short = !self.tape.turned_away
+            && self.interrupt().is_cancelled()
+            && matches!(stop, Stop::Limit(Limit::Cancelled, _));
+        let was_paused = self.tape.turned_away || is_cut_short;
+        // A long step that was cut short must not be tried again.
+        let mut goal = self.machine.steps().saturating_sub(is_cut_short.into());
         loop {
-            if let Some((mut machine, cursor)) = self.revisit(goal) {
-                machine.set_marks(&self.marks);
-                (self.machine, self.tape.cursor) = (machine, cursor);
+            if let Some((machine, cursor)) = self.revisit(goal) {
+                self.adopt(machine, cursor);
                 break;
             }
             // Only a lack of memory keeps the start from being reached.
@@ -147,9 +172,8 @@ impl History {
     /// Goes back to the last checkpoint at or before `step`.
     pub fn restore(&mut self, step: u64) -> Result<(), Halt> {
         let checkpoint = self.checkpoints.before(step);
-        self.machine = checkpoint.machine.replica().ok_or_else(|| Halt::Fault(no_memory()))?;
-        self.machine.set_marks(&self.marks);
-        (self.tape.cursor, self.finished, self.unsaved) = (checkpoint.cursor, None, Duration::ZERO);
+        self.adopt(checkpoint.machine.replica().ok_or_else(|| Halt::Fault(no_memory()))?, checkpoint.cursor);
+        self.unsaved = Duration::ZERO;
         Ok(())
     }
 

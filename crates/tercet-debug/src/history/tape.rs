@@ -42,6 +42,9 @@ pub struct Tape {
     pub sealed: bool,
     /// Whether one has been. Its step can be made again later.
     pub turned_away: bool,
+    /// Whether each request that may take long is turned away once, and whether the next has been.
+    pub announces: bool,
+    pub has_announced: bool,
     replies: Spool,
     printed: Spool,
 }
@@ -49,7 +52,17 @@ pub struct Tape {
 impl Tape {
     pub fn new(host: Box<dyn Host>, interrupt: Interrupt) -> Self {
         let (cursor, replies, printed) = Default::default();
-        Self { host, interrupt, cursor, sealed: false, turned_away: false, replies, printed }
+        Self {
+            host,
+            interrupt,
+            cursor,
+            sealed: false,
+            turned_away: false,
+            announces: false,
+            has_announced: false,
+            replies,
+            printed,
+        }
     }
 
     /// The last `most` bytes that had been printed at the cursor.
@@ -58,7 +71,9 @@ impl Tape {
     }
 
     fn record(&mut self, request: Request<'_>) -> Answer {
-        let is_paused = self.sealed || self.interrupt.is_cancelled();
+        let is_announced = self.announces && !self.sealed && may_take_long(request) && !self.has_announced;
+        let is_paused = self.sealed || self.interrupt.is_cancelled() || is_announced;
+        self.has_announced = is_announced || self.has_announced && self.sealed;
         let answer = if is_paused { Err(Limit::Cancelled.into()) } else { self.host.call(request) };
         if is_paused || answer == Err(Limit::Cancelled.into()) && can_start_over(request) {
             self.turned_away = true;
@@ -134,6 +149,16 @@ impl Host for Tape {
             _ if self.cursor.replies < self.replies.end() => self.replay(request),
             _ => self.record(request),
         }
+    }
+}
+
+fn may_take_long(request: Request<'_>) -> bool {
+    match request {
+        Request::Sleep(time) => time.as_millis() >= 50,
+        Request::Power(power) => {
+            matches!(power, Power::Accept(_) | Power::Run { .. } | Power::Wait(_) | Power::Download(..))
+        }
+        _ => false,
     }
 }
 

@@ -1,9 +1,9 @@
 //! BUND as a target.
 
 use tercet::bund::Vm;
-use tercet::{Host, Machine, Progress, Section, Source, Stop};
+use tercet::{Host, Interrupt, Machine, Progress, Section, Source, Stop};
 
-use super::{Kind, Probe, Target};
+use super::{Kind, Marks, Probe, Target};
 
 impl Target for Vm {
     fn kind(&self) -> Kind<'_> {
@@ -18,8 +18,16 @@ impl Target for Vm {
         self.run(host, most)
     }
 
-    fn set_marks(&mut self, spots: &[u64]) {
-        self.set_marks(spots);
+    fn set_marks(&mut self, marks: &Marks) {
+        self.set_marks(&marks.spots, marks.has_watches);
+    }
+
+    fn set_interrupt(&mut self, interrupt: Interrupt) {
+        self.set_interrupt(interrupt);
+    }
+
+    fn notices_changes(&self) -> bool {
+        true
     }
 
     fn steps(&self) -> u64 {

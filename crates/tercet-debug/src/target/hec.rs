@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use tercet::hec::opcode::{Effect, Opcode};
 use tercet::hec::register::{self, File, MASKED, SP};
-use tercet::hec::{self, Hec, Marks};
+use tercet::hec::{self, Hec};
 use tercet::{Host, Machine, Progress, Source, Stop};
 
-use super::{Instruction, Kind, Probe, Target, number};
+use super::{Instruction, Kind, Marks, Probe, Target, number};
 
 /// The interrupt that asks for the debugger.
 const BREAKPOINT: u64 = 3;
@@ -38,8 +38,8 @@ impl Target for Hec {
         self.run(host, most)
     }
 
-    fn set_marks(&mut self, spots: &[u64]) {
-        self.set_marks((!spots.is_empty()).then(|| Marks::new(self.core().program(), spots)));
+    fn set_marks(&mut self, Marks { spots, .. }: &Marks) {
+        self.set_marks((!spots.is_empty()).then(|| hec::Marks::new(self.core().program(), spots)));
     }
 
     fn steps(&self) -> u64 {

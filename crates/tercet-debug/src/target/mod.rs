@@ -8,7 +8,7 @@ mod octopus;
 
 use std::ops::Range;
 
-use tercet::{Engine, Host, Machine, Progress, Section, Source, Stop};
+use tercet::{Engine, Host, Interrupt, Machine, Progress, Section, Source, Stop};
 
 /// Something whose value can be watched.
 #[derive(Clone)]
@@ -17,6 +17,13 @@ pub enum Probe {
     /// At most eight bytes.
     Memory(Range<usize>),
     Var(String),
+}
+
+/// What ends a run early.
+#[derive(Default, PartialEq, Eq)]
+pub struct Marks {
+    pub spots: Vec<u64>,
+    pub has_watches: bool,
 }
 
 /// One line of a disassembly.
@@ -55,7 +62,15 @@ pub trait Target {
     /// Makes at least one step and at `most` so many, and none from a marked spot but the first.
     fn advance(&mut self, host: &mut dyn Host, most: u64) -> Result<Progress, Stop>;
 
-    fn set_marks(&mut self, spots: &[u64]);
+    fn set_marks(&mut self, marks: &Marks);
+
+    /// Lets a cancel cut a long step short.
+    fn set_interrupt(&mut self, _: Interrupt) {}
+
+    /// Whether it ends a run by itself after each step that may change what is watched.
+    fn notices_changes(&self) -> bool {
+        false
+    }
 
     fn steps(&self) -> u64;
 

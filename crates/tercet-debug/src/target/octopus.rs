@@ -5,7 +5,7 @@ use std::ops::Range;
 use tercet::octopus::{Octopus, SIZE};
 use tercet::{Host, Machine, Progress, Source, Stop};
 
-use super::{Instruction, Kind, Probe, Target, number};
+use super::{Instruction, Kind, Marks, Probe, Target, number};
 
 const PC: u8 = 7;
 
@@ -40,7 +40,7 @@ impl Target for Marked {
         Ok(Progress::Paused)
     }
 
-    fn set_marks(&mut self, spots: &[u64]) {
+    fn set_marks(&mut self, Marks { spots, .. }: &Marks) {
         self.marks =
             (!spots.is_empty()).then(|| std::array::from_fn(|address| spots.contains(&(address as u64))));
     }

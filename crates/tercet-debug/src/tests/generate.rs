@@ -18,6 +18,8 @@ const BUND: &[&str] = &[
     "table i [ sum items ] set := table",
     "table := alias",
     ":total sum var",
+    ":total 7 i / var",
+    ":other i var  ( :total # var 0 ) take drop",
     "sum twice drop",
     "# down drop",
     "items { sum + } map := alias",

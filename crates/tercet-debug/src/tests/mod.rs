@@ -83,25 +83,33 @@ fn say(debugger: &mut Debugger, command: &str) -> String {
 /// A run in single steps: the state and the place before each, and how it ended.
 struct Reference {
     states: Vec<(u64, Option<(usize, usize)>)>,
+    /// What the BUND var `total` holds before each step.
+    totals: Vec<Vec<String>>,
     end: Result<Outcome, Stop>,
     world: World,
 }
 
 fn reference(format: Format, text: &str) -> Reference {
     let (mut vm, mut world, mut states) = (start(format, text, None), World::default(), Vec::new());
+    let mut totals = Vec::new();
     let end = vm.run_in_slices(&mut world, &mut |vm| {
+        totals.push(if let tercet::Engine::Bund(machine) = vm.engine() {
+            machine.var("total")
+        } else {
+            Vec::new()
+        });
         let place = vm.machine().position().and_then(|next| next.place).filter(|place| place.file == "test");
         states.push((digest(vm.machine()), place.map(|place| (place.line, place.column))));
         1
     });
     states.extend(end.is_ok().then(|| (digest(vm.machine()), None)));
-    Reference { states, end, world }
+    Reference { states, totals, end, world }
 }
 
 fn walk(format: Format, seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let text = generate::program(format, &mut rng);
-    let Reference { states, end, world: expected } = reference(format, &text);
+    let Reference { states, totals, end, world: expected } = reference(format, &text);
     let (last, world) = (states.len() as u64 - 1, World(Rc::default(), Some(rng.i64(0..60))));
     assert!(last > 500, "{end:?}\n{text}");
     let mut debugger = debug(format, &text, &world);
@@ -118,14 +126,21 @@ fn walk(format: Format, seed: u64) {
     };
     let places: Vec<_> = debugger.points().spots().map(|spot| Some((line, column(spot)))).collect();
     let is_hit = |step: &u64| places.contains(&states[*step as usize].1);
+    let is_watched = format == Format::Bund && rng.bool() && !say(&mut debugger, "watch total").is_empty();
+    let changes = |step: u64| {
+        is_watched && totals[step as usize..].first_chunk().is_some_and(|[before, after]| before != after)
+    };
     for turn in 0..=60 {
         let (here, distance) = (debugger.steps(), rng.u64(1..=[3, 100, last][turn % 3]));
         let (motion, goal) = match rng.u8(..6) {
             _ if turn == 60 => (Motion::Step(u64::MAX), last),
             0 | 1 => (Motion::Step(distance), last.min(here + distance)),
             2 | 3 => (Motion::Back(distance / 2), here.saturating_sub(distance / 2)),
-            4 => (Motion::Continue, (here + 1..last).find(is_hit).unwrap_or(last)),
-            _ => (Motion::Rewind, (0..here).rfind(is_hit).unwrap_or(0)),
+            4 => (
+                Motion::Continue,
+                (here + 1..last).find(|step| is_hit(step) || changes(step - 1)).unwrap_or(last),
+            ),
+            _ => (Motion::Rewind, (0..here).rfind(|step| is_hit(step) || changes(*step)).unwrap_or(0)),
         };
         let mut halt = debugger.travel(motion);
         if halt == Halt::Paused {

@@ -62,7 +62,7 @@ fn show(terminal: &mut DefaultTerminal, screen: &mut Screen, events: &Receiver<E
     let mut drawn = Instant::now();
     while !screen.has_quit {
         let is_moving = screen.debugger.is_moving();
-        if !is_moving || drawn.elapsed() > FRAME {
+        if !is_moving || drawn.elapsed() > FRAME || screen.debugger.history.is_about_to_wait() {
             screen.look();
             terminal.draw(|frame| layout::draw(frame, screen))?;
             drawn = Instant::now();

@@ -66,7 +66,8 @@ fn is_ctrl_c(key: KeyEvent) -> bool {
 }
 
 impl Screen {
-    pub fn new(debugger: Debugger, name: String, colour: bool) -> Self {
+    pub fn new(mut debugger: Debugger, name: String, colour: bool) -> Self {
+        debugger.history.announce_waits();
         let (code, now) = (Code::new(debugger.target()), Snapshot::first(debugger.target()));
         let (frames, output, last_typed, waiting) = Default::default();
         Self {

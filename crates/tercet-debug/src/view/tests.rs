@@ -93,6 +93,22 @@ fn octopus_shows_all_its_bytes() {
 }
 
 #[test]
+fn the_screen_is_drawn_before_the_program_waits() {
+    let mut screen = after("wait.bund", ":asleep println 0.05 sleep :awake println", "");
+    screen.press(KeyCode::Char('c').into());
+    while !screen.debugger.history.is_about_to_wait() {
+        screen.work();
+    }
+    screen.look();
+    assert!(screen.output == "asleep\n" && picture(&screen, 80, 24).contains("running…"));
+    while screen.debugger.is_moving() {
+        screen.work();
+    }
+    screen.look();
+    assert_eq!(screen.output, "asleep\nawake\n");
+}
+
+#[test]
 fn a_fault_is_shown_and_what_the_program_wrote_stays_text() {
     let program = "\"\\u001b[2J\" dup println\n@other 1 return \"\u{1b}\" 0 7 /";
     check("fault", &after("fault.bund", program, "c"), 80, 24);

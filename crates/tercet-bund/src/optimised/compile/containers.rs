@@ -93,6 +93,7 @@ impl Compiler<'_> {
                 let first = self.literal(1);
                 self.item(list, first).map(|cell| self.fetch_cell(cell, list.lend(), to_bench).into())
             }
+            (Inline::SetVar, _) if self.vm.world.is_watched => None,
             (Inline::GetVar | Inline::SetVar, &[name, ..]) if operands[0].seen == Tag::Short.into() => {
                 Some(self.var(name, &values[1..])?)
             }
