@@ -103,8 +103,8 @@ impl Lowering<'_> {
                 )?;
                 let results = outputs.iter().zip((Context::SLOTS..).step_by(8));
                 let results = results.map(|(&output, offset)| self.load_context(output, offset)).collect();
-                self.after_call(fuel, exits);
-                results
+                self.after_call(fuel, op, results);
+                vec![]
             }
             Kind::Call { function, cost } => {
                 let callee = self.module.unit.import(self.module.functions[function], self.builder.func);
@@ -119,8 +119,8 @@ impl Lowering<'_> {
                 );
                 let call = self.builder.ins().call(callee, &arguments);
                 let mut results = self.builder.inst_results(call).to_vec();
-                self.after_call(results.remove(0), exits);
-                results
+                self.after_call(results.remove(0), op, results);
+                vec![]
             }
             Kind::Spend(fuel) => {
                 self.spend(fuel);
@@ -364,7 +364,9 @@ impl Lowering<'_> {
     }
 
     /// One comparison notices both that a call has exited and that it has left too little fuel.
-    fn after_call(&mut self, fuel: Value, exits: &[ExitId]) {
+    fn after_call(&mut self, fuel: Value, Op { outputs, exits, .. }: &Op, results: Vec<Value>) {
+        // The second exit sees the outputs, so they are written before the way to it parts.
+        outputs.iter().zip(results).for_each(|(&output, result)| self.set(output, result));
         self.builder.def_var(self.fuel, fuel);
         let (low, which, next) = (self.is_low(), self.cold_block(), self.builder.create_block());
         self.builder.ins().brif(low, which, &[], next, &[]);

@@ -106,6 +106,7 @@ const SMALL_PROGRAMS: &[&str] = &[
     "0 15 { :> i { 5 i % 60 / } try { + } { drop } if.else } times dup println",
     ":step { 1 } register 0 20 { 9 == { :step { 2 } register } if step + } times",
     "8 { :> i [ i ] dict :fuel 30 set { { dup 1 + } swap times } isolate println println } times",
+    "0 { dup ?object nip not } { 1 + dup 30 == { break } if } while.do  \"\" { dup \"aaaaaaaaaaaa\" > } { :a + } while.do",
 ];
 
 #[test]
