@@ -102,15 +102,21 @@ impl Debugger {
     /// Changes breakpoints or watches, also during a motion.
     pub(crate) fn edit<T>(&mut self, change: impl FnOnce(&mut Points, &dyn Target) -> T) -> T {
         let result = change(&mut self.points, self.history.target());
-        if !matches!(self.trip, None | Some(Trip::To(..))) {
-            self.heed_points();
+        match self.trip {
+            None | Some(Trip::To(..)) => {}
+            Some(Trip::Out { floor, .. }) => self.heed_points(floor),
+            Some(_) => self.heed_points(0),
         }
         result
     }
 
-    fn heed_points(&mut self) {
+    fn heed_points(&mut self, floor: i64) {
         let spots = self.points.spots().chain(self.traps.iter().copied()).collect();
-        self.history.set_marks(Marks { spots, has_watches: !self.points.watches.is_empty() });
+        self.history.set_marks(Marks {
+            spots,
+            floor: floor.max(0) as usize,
+            has_watches: !self.points.watches.is_empty(),
+        });
         self.points.change(self.history.target());
     }
 
@@ -132,8 +138,11 @@ impl Debugger {
     pub(crate) fn start(&mut self, motion: Motion) {
         self.history.interrupt().resume();
         let (here, depth) = (self.steps(), self.target().depth());
-        if !matches!(motion, Motion::Step(_) | Motion::Back(_)) {
-            self.heed_points();
+        match motion {
+            Motion::Step(_) | Motion::Back(_) => {}
+            Motion::Next => self.heed_points(depth),
+            Motion::Finish => self.heed_points(depth - 1),
+            _ => self.heed_points(0),
         }
         let trip = match motion {
             Motion::Step(count) => self.trip_to(here.saturating_add(count), Halt::Arrived),
@@ -224,11 +233,18 @@ impl Debugger {
                 }
                 Ok(())
             }
-            Trip::Out { floor, calls } => (here..end).try_for_each(|_| {
-                *calls += self.target().transfer();
-                self.advance_heeding(1)?;
-                if *calls + self.target().depth() <= *floor { Err(Halt::Arrived) } else { Ok(()) }
-            }),
+            Trip::Out { floor, calls } => {
+                while self.steps() < end {
+                    *calls += self.target().transfer();
+                    // A machine that keeps count of its calls stops at the floor by itself.
+                    let is_inside = self.target().depth() > (*floor).max(0);
+                    self.advance_heeding(if is_inside { self.leap(end) } else { 1 })?;
+                    if *calls + self.target().depth() <= *floor {
+                        return Err(Halt::Arrived);
+                    }
+                }
+                Ok(())
+            }
             Trip::Search { from, until, found } if here >= *until => {
                 *trip = match found.take() {
                     Some((step, reason)) => self.trip_to(step, reason),

@@ -20,6 +20,9 @@ pub fn feed(mut source: impl Read + 'static) -> Feed {
 
 /// What a program has printed, as text that steers no terminal. Tabs and line ends stay.
 pub fn harmless(bytes: &[u8]) -> String {
+    if bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return spelled(bytes).into();
+    }
     let text = spelled(bytes).replace("\r\n", "\n");
     let pieces = text.split_inclusive(['\n', '\t']);
     pieces

@@ -21,6 +21,8 @@ pub struct Marks {
     origin: Origin,
     /// Sorted.
     spots: Vec<At>,
+    /// It also pauses wherever calls are nested no deeper than this.
+    floor: usize,
     /// The step count at the last such pause, from which the next run must get away.
     paused_at: u64,
     listing: OnceCell<Source>,
@@ -32,22 +34,26 @@ impl Marks {
     }
 
     #[inline(never)]
-    fn stop(&mut self, code: &Code, at: At) -> bool {
+    fn stop(&mut self, code: &Code, at: At, depth: usize) -> bool {
         let steps = meter::get().fuel.steps();
-        self.has(code, at) && std::mem::replace(&mut self.paused_at, steps) != steps
+        (depth <= self.floor || self.has(code, at)) && std::mem::replace(&mut self.paused_at, steps) != steps
     }
 }
 
 impl State {
     #[inline(always)]
     pub(super) fn stops_at_mark(&mut self, code: &Code, at: At) -> bool {
-        self.marks.as_mut().is_some_and(|marks| !marks.spots.is_empty() && marks.stop(code, at))
+        self.marks.as_mut().is_some_and(|marks| marks.stop(code, at, self.frames.len()))
     }
 
     /// Whether optimised code must not be entered now.
     #[inline]
     pub fn needs_plain_form(&self) -> bool {
-        self.marks.is_some() && (!self.isolations.is_empty() || meter::get().fuel.budget() != u64::MAX)
+        self.marks.as_ref().is_some_and(|marks| {
+            self.frames.len() <= marks.floor
+                || !self.isolations.is_empty()
+                || meter::get().fuel.budget() != u64::MAX
+        })
     }
 
     /// Whether optimised code must leave this instruction to plain form.
@@ -122,9 +128,9 @@ impl Vm {
         self.origin().place(spot.try_into().ok()?)
     }
 
-    /// Makes each run of a replica pause before these terms, unless it starts there, and if it is
-    /// `watched` also after each term that may have changed a var.
-    pub fn set_marks(&mut self, spots: &[u64], watched: bool) {
+    /// Makes each run of a replica pause before these terms and at a [depth](Vm::depth) of `floor` or less, unless
+    /// it starts there. If it is `watched`, it also pauses after each term that may have changed a var.
+    pub fn set_marks(&mut self, spots: &[u64], floor: usize, watched: bool) {
         let mut spots: Vec<_> = spots.iter().filter_map(|&spot| At::try_from(spot).ok()).collect();
         spots.sort_unstable();
         let (origin, paused_at) = (self.origin().clone(), self.steps());
@@ -132,7 +138,7 @@ impl Vm {
         if let Some(state) = &mut self.state
             && let Some(marks) = &mut state.marks
         {
-            (marks.origin, marks.spots, marks.paused_at) = (origin, spots, paused_at);
+            (marks.origin, marks.spots, marks.floor, marks.paused_at) = (origin, spots, floor, paused_at);
             state.own_world_mut().is_watched = watched;
             state.discard_optimised_code();
         }

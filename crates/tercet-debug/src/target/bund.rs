@@ -19,7 +19,7 @@ impl Target for Vm {
     }
 
     fn set_marks(&mut self, marks: &Marks) {
-        self.set_marks(&marks.spots, marks.has_watches);
+        self.set_marks(&marks.spots, marks.floor, marks.has_watches);
     }
 
     fn set_interrupt(&mut self, interrupt: Interrupt) {

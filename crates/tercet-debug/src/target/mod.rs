@@ -23,6 +23,8 @@ pub enum Probe {
 #[derive(Default, PartialEq, Eq)]
 pub struct Marks {
     pub spots: Vec<u64>,
+    /// The [`Target::depth`] at which to stop, or 0.
+    pub floor: usize,
     pub has_watches: bool,
 }
 

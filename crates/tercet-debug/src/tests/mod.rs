@@ -85,14 +85,17 @@ struct Reference {
     states: Vec<(u64, Option<(usize, usize)>)>,
     /// What the BUND var `total` holds before each step.
     totals: Vec<Vec<String>>,
+    /// How many calls are in progress then.
+    depths: Vec<usize>,
     end: Result<Outcome, Stop>,
     world: World,
 }
 
 fn reference(format: Format, text: &str) -> Reference {
     let (mut vm, mut world, mut states) = (start(format, text, None), World::default(), Vec::new());
-    let mut totals = Vec::new();
+    let (mut totals, mut depths) = (Vec::new(), Vec::new());
     let end = vm.run_in_slices(&mut world, &mut |vm| {
+        depths.push(vm.machine().frames().len());
         totals.push(if let tercet::Engine::Bund(machine) = vm.engine() {
             machine.var("total")
         } else {
@@ -103,13 +106,13 @@ fn reference(format: Format, text: &str) -> Reference {
         1
     });
     states.extend(end.is_ok().then(|| (digest(vm.machine()), None)));
-    Reference { states, totals, end, world }
+    Reference { states, totals, depths, end, world }
 }
 
 fn walk(format: Format, seed: u64) {
     let mut rng = Rng::with_seed(seed);
     let text = generate::program(format, &mut rng);
-    let Reference { states, totals, end, world: expected } = reference(format, &text);
+    let Reference { states, totals, depths, end, world: expected } = reference(format, &text);
     let (last, world) = (states.len() as u64 - 1, World(Rc::default(), Some(rng.i64(0..60))));
     assert!(last > 500, "{end:?}\n{text}");
     let mut debugger = debug(format, &text, &world);
@@ -132,7 +135,7 @@ fn walk(format: Format, seed: u64) {
     };
     for turn in 0..=60 {
         let (here, distance) = (debugger.steps(), rng.u64(1..=[3, 100, last][turn % 3]));
-        let (motion, goal) = match rng.u8(..6) {
+        let (motion, goal) = match rng.u8(..9) {
             _ if turn == 60 => (Motion::Step(u64::MAX), last),
             0 | 1 => (Motion::Step(distance), last.min(here + distance)),
             2 | 3 => (Motion::Back(distance / 2), here.saturating_sub(distance / 2)),
@@ -140,6 +143,14 @@ fn walk(format: Format, seed: u64) {
                 Motion::Continue,
                 (here + 1..last).find(|step| is_hit(step) || changes(step - 1)).unwrap_or(last),
             ),
+            choice @ 5..=7 if here < last => {
+                let floor = depths[here as usize] - usize::from(choice == 7);
+                let stops = |step: &u64| is_hit(step) || changes(step - 1) || depths[*step as usize] <= floor;
+                (
+                    if choice == 7 { Motion::Finish } else { Motion::Next },
+                    (here + 1..last).find(stops).unwrap_or(last),
+                )
+            }
             _ => (Motion::Rewind, (0..here).rfind(|step| is_hit(step) || changes(*step)).unwrap_or(0)),
         };
         let mut halt = debugger.travel(motion);
