@@ -17,7 +17,7 @@ use crate::target::{Marks, Target};
 const INTERVAL: Duration = Duration::from_millis(10);
 
 /// How many times longer the machine runs between two checkpoints than it takes to make one.
-const RUN_PER_COPY: u32 = 2;
+const RUN_PER_COPY: u32 = 3;
 
 pub struct History {
     machine: Box<dyn Target>,
