@@ -115,7 +115,12 @@ impl Console {
     }
 
     fn show(&mut self, diagnostic: &Diagnostic) {
-        self.remark(&diagnostic.render(self.colour && io::stderr().is_terminal()));
+        self.remark(&self.render(diagnostic));
+    }
+
+    /// A message as standard error would show it.
+    pub fn render(&self, diagnostic: &Diagnostic) -> String {
+        diagnostic.render(self.colour && io::stderr().is_terminal())
     }
 
     /// Reports why a run ended early. A closed pipe ends it quietly.

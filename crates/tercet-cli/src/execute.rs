@@ -7,8 +7,8 @@ use signal_hook::SigId;
 use tercet::hec::Sizes;
 use tercet::host::{System, wait};
 use tercet::{
-    Diagnostic, Engine, Environment, Format, Host, HostError, Interrupt, Limit, Options, Outcome, Position,
-    Program, Request, Stop, Stream, Vm, printable,
+    Diagnostic, Engine, Environment, Format, Host, HostError, Interrupt, Options, Outcome, Position, Program,
+    Request, Stop, Stream, Vm, printable,
 };
 
 use crate::console::{Console, Level};
@@ -138,11 +138,14 @@ pub fn arm(console: &mut Console, execution: &Execution, arguments: Vec<String>)
     cancel_on_ctrl_c(console, interrupt)
 }
 
-pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) -> Option<SigId> {
+pub fn cancel_on(signal: std::ffi::c_int, interrupt: Interrupt) -> std::io::Result<SigId> {
     // SAFETY: A signal handler must not lock, allocate or panic. `cancel` only sets an atomic flag and
     // writes one byte to a pipe.
-    let handler =
-        unsafe { signal_hook::low_level::register(signal_hook::consts::SIGINT, move || interrupt.cancel()) };
+    unsafe { signal_hook::low_level::register(signal, move || interrupt.cancel()) }
+}
+
+pub fn cancel_on_ctrl_c(console: &mut Console, interrupt: Interrupt) -> Option<SigId> {
+    let handler = cancel_on(signal_hook::consts::SIGINT, interrupt);
     if let Err(error) = &handler {
         console.warn(Diagnostic::error("io", format!("Ctrl-C may lose buffered output: {error}")));
     }
@@ -176,14 +179,25 @@ pub fn load(
     environment: Environment,
     shown: usize,
 ) -> Result<Program, Exit> {
-    let (name, bytes) = (origin.name(), read_within(console, origin, environment.loading_memory())?);
-    let quick = bytes.len() <= QUICK_TO_READ;
-    let verify = move || Program::load_for(environment, format, &name, bytes);
-    let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };
-    let verified = verified.map_err(|error| console.stop(Stage::Verification, &error.into()))?;
+    let bytes = read_within(console, origin, environment.loading_memory())?;
+    let verified = verify(console, origin.name(), bytes, format, environment)?;
     let program = verified.map_err(|error| refuse(console, error.diagnostics(), shown))?;
     console.info(Stage::Verification, format_args!("verified {}", origin.name()));
     Ok(program)
+}
+
+/// Verifies a program, unless the console's interrupt comes first.
+pub fn verify(
+    console: &mut Console,
+    name: String,
+    bytes: Vec<u8>,
+    format: Format,
+    environment: Environment,
+) -> Result<tercet::Result<Program>, Exit> {
+    let quick = bytes.len() <= QUICK_TO_READ;
+    let verify = move || Program::load_for(environment, format, &name, bytes);
+    let verified = if quick { Ok(verify()) } else { wait::on_thread(console.host.interrupt(), verify) };
+    verified.map_err(|error| console.stop(Stage::Verification, &error.into()))
 }
 
 /// Reports why a program cannot run.
@@ -197,7 +211,7 @@ pub fn refuse(console: &mut Console, errors: &[Diagnostic], shown: usize) -> Exi
     if errors.len() > shown {
         console.remark(&format!("and {} more, which `tercet check` lists\n", errors.len() - shown));
     }
-    if errors.iter().any(|error| error.kind == Limit::Memory.name()) { Exit::LIMIT } else { Exit::REFUSED }
+    Exit(tercet::status::of_refusal(errors))
 }
 
 /// Runs to the end, by single steps if anyone wants to hear of each.

@@ -1,6 +1,8 @@
 //! The `tercet` command.
 
 mod allocator;
+#[cfg(feature = "bus")]
+mod bus;
 mod commands;
 mod console;
 #[cfg(feature = "debug")]
@@ -57,7 +59,7 @@ fn main() -> ExitCode {
     let exit = match Cli::try_parse_from(&words) {
         Ok(cli) => {
             console.set_verbosity(cli.debug);
-            cli.command.execute(&mut console).unwrap_or_else(|exit| exit)
+            cli.command.execute(&mut console, cli.bus).unwrap_or_else(|exit| exit)
         }
         Err(error) => {
             if let Some(path) = error_log::named_in(&words).filter(|_| error.use_stderr()) {

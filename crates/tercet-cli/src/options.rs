@@ -96,20 +96,20 @@ impl HecSizes {
     }
 }
 
-/// The bus options of `bundvm`, accepted so that its command lines keep working. They open no connection.
+/// The bus options of `bundvm`, so that its command lines keep working. Only `agent` and `feed` use them.
 #[derive(Args)]
 #[group(skip)]
 pub struct Bus {
     #[arg(long, value_name = "ADDRESS", hide = true)]
-    bus: Vec<String>,
+    pub bus: Vec<String>,
     #[arg(long, value_name = "ADDRESS", hide = true)]
-    listen: Vec<String>,
+    pub listen: Vec<String>,
     #[arg(long, hide = true)]
     disable_multicast_scout: bool,
     #[arg(long, hide = true)]
     set_connect_mode: bool,
     #[arg(short = 'n', value_name = "N", hide = true)]
-    workers: Option<usize>,
+    pub workers: Option<usize>,
 }
 
 /// Parses the value of `--format`.

@@ -38,6 +38,11 @@ impl Format {
         EXTENSIONS.iter().map(|(_, extensions)| extensions[0])
     }
 
+    /// The name that [`Format::named`] takes back.
+    pub fn name(self) -> &'static str {
+        EXTENSIONS.iter().find(|(format, _)| *format == self).expect("every format is listed").1[0]
+    }
+
     /// The format with this name or extension, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         let matches = |extension: &&str| extension.eq_ignore_ascii_case(name);

@@ -10,6 +10,7 @@ pub mod octopus;
 mod options;
 mod program;
 mod sandbox;
+pub mod status;
 mod translate;
 mod vm;
 

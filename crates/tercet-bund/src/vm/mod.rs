@@ -88,6 +88,13 @@ impl Vm {
         }
     }
 
+    /// Says that standard input goes on from `lines` earlier lines, so that messages number its lines as in the whole.
+    pub fn continue_input(&mut self, lines: u64) {
+        if let Some(state) = &mut self.state {
+            state.lines_read = lines;
+        }
+    }
+
     /// Makes the machine's meter the thread's, so that it can run.
     #[inline]
     fn entered<'a>(&'a mut self, host: &'a mut dyn Host) -> std::result::Result<Entered<'a>, Stop> {

@@ -1,5 +1,7 @@
 //! One file a command. Each only parses options and calls the code that they share.
 
+#[cfg(feature = "bus")]
+mod agent;
 mod asm;
 mod check;
 #[cfg(feature = "debug")]
@@ -7,6 +9,8 @@ mod dap;
 #[cfg(feature = "debug")]
 mod debug;
 mod disasm;
+#[cfg(feature = "bus")]
+mod feed;
 mod hec;
 mod octopus;
 mod repl;
@@ -21,6 +25,7 @@ use clap::Subcommand;
 
 use crate::console::Console;
 use crate::exit::Exit;
+use crate::options::Bus;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -53,12 +58,20 @@ pub enum Command {
     /// Drive a BUND machine from Scheme
     #[cfg(feature = "shell")]
     Shell(shell::Shell),
+    /// Take programs from a Zenoh bus, and run each in a sandbox
+    #[cfg(feature = "bus")]
+    Agent(agent::Agent),
+    /// Run a program on the agents of a Zenoh bus
+    #[cfg(feature = "bus")]
+    Feed(feed::Feed),
     /// Show the version
     Version,
 }
 
 impl Command {
-    pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
+    /// `bus` holds the bus options that stood before the command.
+    #[cfg_attr(not(feature = "bus"), expect(unused_variables))]
+    pub fn execute(self, console: &mut Console, bus: Bus) -> Result<Exit, Exit> {
         match self {
             Self::Run(command) => command.execute(console),
             Self::Check(command) => command.execute(console),
@@ -76,6 +89,10 @@ impl Command {
             Self::Repl(command) => command.execute(console),
             #[cfg(feature = "shell")]
             Self::Shell(command) => command.execute(console),
+            #[cfg(feature = "bus")]
+            Self::Agent(command) => command.execute(console, bus),
+            #[cfg(feature = "bus")]
+            Self::Feed(command) => command.execute(console, bus),
             Self::Version => {
                 console.print(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::FINISHED)
             }

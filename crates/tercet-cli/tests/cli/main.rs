@@ -1,6 +1,8 @@
 //! What the conformance cases cannot express: signals, pipes, terminals, servers and exact messages.
 
 mod bund_host;
+#[cfg(all(unix, feature = "bus"))]
+mod bus;
 mod command_line;
 #[cfg(feature = "debug")]
 mod debug;
