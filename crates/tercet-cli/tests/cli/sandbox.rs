@@ -5,8 +5,13 @@ use std::os::unix::fs::symlink;
 
 use crate::{assert_has, folder_with, run, run_in, stderr, stdout};
 
-/// Prints the most KiB that the process has held.
-const PRINT_PEAK: &str = r#""grep VmHWM /proc/$PPID/status | tr -dc 0-9" sh println"#;
+/// Prints the most KiB that the process has held. A debug build maps far more of its own file than a release does,
+/// so there those pages count as 12 MiB.
+const PRINT_PEAK: &str = if cfg!(debug_assertions) {
+    r#""awk '/VmHWM/ { n += $2 } /RssFile/ { n -= $2 } END { print n + 12288 }' /proc/$PPID/status | tr -dc 0-9" sh println"#
+} else {
+    r#""grep VmHWM /proc/$PPID/status | tr -dc 0-9" sh println"#
+};
 
 fn peaks(printed: &str) -> Vec<u64> {
     printed.lines().map(|line| line.parse().unwrap()).collect()
