@@ -40,9 +40,14 @@ use options::Bus;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet run hello.bund
+  tercet help run";
+
 /// A fast, sandboxed runtime for BUND, HEC and Octopus programs
 #[derive(Parser)]
-#[command(name = "tercet", bin_name = "tercet", version)]
+#[command(name = "tercet", bin_name = "tercet", version, after_help = EXAMPLES)]
 struct Cli {
     /// Log on standard error: -d what is loaded, -dd each call, -ddd each instruction
     #[arg(short, long, action = ArgAction::Count)]

@@ -10,6 +10,38 @@ use tercet::host::Grants;
 use tercet::{Format, JitMode, Limits};
 
 use crate::console::Level;
+use crate::execute::Job;
+use crate::octopus;
+use crate::origin::Origin;
+
+/// The options of the commands that take one program of any machine.
+#[derive(Args)]
+#[group(skip)]
+pub struct JobOptions {
+    /// The machine and form, where the extension does not say
+    #[arg(long, value_name = "NAME", value_parser = format(), ignore_case = true)]
+    format: Option<Format>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    execution: Execution,
+    #[command(flatten)]
+    hec: HecSizes,
+}
+
+impl JobOptions {
+    pub fn job(&self, origin: Origin, octopus: octopus::Settings) -> Job<'_> {
+        Job {
+            origin,
+            format: self.format,
+            arguments: self.arguments.clone(),
+            sizes: self.hec.sizes(),
+            octopus,
+            execution: &self.execution,
+        }
+    }
+}
 
 /// The options of every command that executes.
 #[derive(Args)]

@@ -11,11 +11,14 @@ use crate::exit::Exit;
 
 /// Writes a file, or reports why not.
 pub fn save(console: &mut Console, path: &Path, bytes: &[u8]) -> Result<(), Exit> {
-    write_whole(path, bytes).map_err(|error| {
-        let message = format!("cannot write {}: {error}", path.display());
-        console.report(Stage::Environment, &Diagnostic::error("io", message));
-        Exit::FAULT
-    })
+    write_whole(path, bytes).map_err(|error| unwritten(console, path, &error))
+}
+
+/// Reports why `path` could not be written.
+pub fn unwritten(console: &mut Console, path: &Path, error: &io::Error) -> Exit {
+    let message = format!("cannot write {}: {error}", path.display());
+    console.report(Stage::Environment, &Diagnostic::error("io", message));
+    Exit::FAULT
 }
 
 /// Where `path` leads, as far as that can be told.

@@ -12,8 +12,13 @@ use crate::options;
 use crate::origin::Origin;
 use crate::save::{resolve, save};
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet asm factorial.asm
+  tercet asm hello.oct -o hello.bin --listing hello.lst";
+
 #[derive(Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub struct Asm {
     /// A path, - for standard input, or an http(s) URL
     #[arg(value_name = "FILE")]

@@ -11,7 +11,12 @@ use crate::exit::Exit;
 use crate::options::{self, HecSizes};
 use crate::origin::Origin;
 
+const EXAMPLE: &str = "\
+Example:
+  tercet check report.bund factorial.asm hello.oct";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Check {
     /// Paths, - for standard input, or http(s) URLs
     #[arg(required = true, value_name = "SOURCE")]

@@ -7,14 +7,13 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use signal_hook::consts::TERM_SIGNALS;
-use tercet::{Format, HostError, Stop};
+use tercet::{HostError, Stop};
 use tercet_debug::prompt::{self, Manner};
 use tercet_debug::{Launch, view};
 
 use crate::console::Console;
-use crate::execute::Job;
 use crate::exit::Exit;
-use crate::options::{self, Execution, HecSizes};
+use crate::options::JobOptions;
 use crate::origin::Origin;
 
 const EXAMPLES: &str = "\
@@ -30,28 +29,13 @@ pub struct Debug {
     /// The program's standard input, which is otherwise empty
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
-    /// The machine and form, where the extension does not say
-    #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
-    format: Option<Format>,
-    /// The program's own arguments
-    #[arg(last = true, value_name = "ARGS")]
-    arguments: Vec<String>,
     #[command(flatten)]
-    execution: Execution,
-    #[command(flatten)]
-    hec: HecSizes,
+    options: JobOptions,
 }
 
 impl Debug {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
-        let job = Job {
-            origin: Origin::named(self.file),
-            format: self.format,
-            arguments: self.arguments,
-            sizes: self.hec.sizes(),
-            octopus: Default::default(),
-            execution: &self.execution,
-        };
+        let job = self.options.job(Origin::named(self.file), Default::default());
         let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         let has_screen = io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb;
         let colour = console.colour;

@@ -11,7 +11,12 @@ use crate::exit::Exit;
 use crate::options;
 use crate::origin::Origin;
 
+const EXAMPLE: &str = "\
+Example:
+  tercet disasm factorial.RUN";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Disasm {
     /// A path, - for standard input, or an http(s) URL
     #[arg(value_name = "FILE")]

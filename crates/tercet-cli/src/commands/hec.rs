@@ -18,15 +18,18 @@ use crate::origin::Origin;
 
 const USAGE: &str = "tercet hec [-h=KB] [-s=KB] [-d] [OPTIONS] FILE.RUN [ARGS]...";
 
-const SHORT_OPTIONS: &str = "\
+const AFTER_HELP: &str = "\
 Options of hecvm, whose letters may be upper case:
   -h=KB  The size of the heap, in units of 1024 bytes [default: 64]
   -s=KB  The size of the stack, likewise [default: 64]
   -d     Start in the debugger, whose commands `?` lists
-  -?     Print this text";
+  -?     Print this text
+
+Example:
+  tercet hec -h=128 -s=32 factorial.RUN";
 
 #[derive(Args)]
-#[command(disable_help_flag = true, override_usage = USAGE, after_help = SHORT_OPTIONS)]
+#[command(disable_help_flag = true, override_usage = USAGE, after_help = AFTER_HELP)]
 pub struct Hec {
     /// Options, the executable, and its own arguments
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -35,7 +38,7 @@ pub struct Hec {
 
 /// Run a HEC executable. Errors are recorded in ERRORS.XML
 #[derive(Parser)]
-#[command(no_binary_name = true, args_override_self = true, override_usage = USAGE, after_help = SHORT_OPTIONS)]
+#[command(no_binary_name = true, args_override_self = true, override_usage = USAGE, after_help = AFTER_HELP)]
 struct LongOptions {
     #[command(flatten)]
     execution: Execution,

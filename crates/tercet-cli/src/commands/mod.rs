@@ -4,6 +4,7 @@
 mod agent;
 mod asm;
 mod check;
+mod completions;
 #[cfg(feature = "debug")]
 mod dap;
 #[cfg(feature = "debug")]
@@ -12,6 +13,7 @@ mod disasm;
 #[cfg(feature = "bus")]
 mod feed;
 mod hec;
+mod man;
 mod octopus;
 mod repl;
 mod run;
@@ -64,7 +66,12 @@ pub enum Command {
     /// Run a program on the agents of a Zenoh bus
     #[cfg(feature = "bus")]
     Feed(feed::Feed),
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Completions),
+    /// Write the manual pages into a folder
+    Man(man::Man),
     /// Show the version
+    #[command(after_help = "Example:\n  tercet version")]
     Version,
 }
 
@@ -93,8 +100,39 @@ impl Command {
             Self::Agent(command) => command.execute(console, bus),
             #[cfg(feature = "bus")]
             Self::Feed(command) => command.execute(console, bus),
+            Self::Completions(command) => command.execute(console),
+            Self::Man(command) => command.execute(console),
             Self::Version => {
                 console.print(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| Exit::FINISHED)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::error::ErrorKind;
+    use clap::{CommandFactory, Parser};
+
+    use crate::Cli;
+
+    #[test]
+    fn the_help_of_every_command_has_examples_that_parse() {
+        for command in Cli::command().get_subcommands() {
+            let start = format!("tercet {}", command.get_name());
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let (_, lines) = help.split_once("Example").unwrap_or_default();
+            let examples: Vec<_> =
+                lines.lines().filter_map(|line| Some(&line[line.find(&start)?..])).collect();
+            assert!(!examples.is_empty(), "`{start} --help` has no example");
+            for example in examples {
+                // A remark or a redirection may follow.
+                let typed = example.split("  ").flat_map(|rest| rest.split(['<', '>'])).next().unwrap();
+                if let Err(error) = Cli::try_parse_from(shlex::split(typed).unwrap()) {
+                    let lacks_folder = error.kind() == ErrorKind::ValueValidation
+                        && error.to_string().contains("no such folder");
+                    assert!(lacks_folder, "{example}\n{error}");
+                }
             }
         }
     }

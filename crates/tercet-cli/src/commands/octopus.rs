@@ -10,8 +10,13 @@ use crate::octopus::{Report, Settings, Sound};
 use crate::options::Execution;
 use crate::origin::Origin;
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet octopus 32 3 48 1 112 2 248
+  tercet octopus --steps 10 0x60 0x00";
+
 #[derive(Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub struct Octopus {
     /// The memory from address 0: up to 256 numbers from 0 to 255, in decimal or with 0x
     #[arg(value_name = "BYTE", value_parser = byte, allow_negative_numbers = true)]

@@ -23,8 +23,13 @@ const BANNER: &str =
 const VALUES_SHOWN: usize = 20;
 const CHARACTERS_SHOWN: usize = 200;
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet repl
+  echo '2 3 +' | tercet repl --fuel 1000";
+
 #[derive(Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub struct Repl {
     /// Use no colour
     #[arg(long)]

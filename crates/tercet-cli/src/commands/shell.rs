@@ -12,8 +12,13 @@ use crate::options::{Bus, Execution};
 use crate::origin::Origin;
 use crate::{session, shell};
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet shell
+  tercet shell --eval '(push-integer 42) (vm-exec \"print\")'";
+
 #[derive(Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub struct Shell {
     /// Run the script in this file
     #[arg(short, long, value_name = "PATH", group = "script")]

@@ -14,9 +14,15 @@ use crate::exit::Exit;
 use crate::grading::{self, Comparison, Judge, Report};
 use crate::options::{self, Execution, HecSizes};
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet test sums.bund
+  tercet test work --expect cases";
+
 #[derive(Args)]
 #[command(
     args_override_self = true,
+    after_help = EXAMPLES,
     mut_arg("timeout", |option| option.default_value("10s")),
     mut_arg("max_output", |option| option.default_value("16MiB")),
 )]

@@ -12,8 +12,13 @@ use crate::options::{Bus, Execution};
 use crate::origin::Origin;
 use crate::tables;
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet vm --file hello.json
+  tercet vm --stdin --vmstatus-at-exit < hello.json";
+
 #[derive(Args)]
-#[command(group = ArgGroup::new("program").required(true), args_override_self = true)]
+#[command(group = ArgGroup::new("program").required(true), args_override_self = true, after_help = EXAMPLES)]
 pub struct Vm {
     /// Read the instructions from this file
     #[arg(short, long, value_name = "PATH", group = "program")]

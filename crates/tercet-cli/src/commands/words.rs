@@ -19,7 +19,13 @@ every value down to the nearest marker, and `λ` for a lambda. An example is fol
 leaves, bottom first. A control word cannot be redefined, and a lambda written directly before it is a block.
 ";
 
+const EXAMPLES: &str = "\
+Examples:
+  tercet words
+  tercet words stdin.json";
+
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Words {
     /// The word to explain; without one, all are listed
     #[arg(allow_hyphen_values = true)]

@@ -10,6 +10,7 @@ mod debug;
 mod download;
 mod grading;
 mod hec;
+mod help;
 mod octopus;
 mod repl;
 mod reports;
