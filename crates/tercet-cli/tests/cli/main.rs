@@ -11,6 +11,8 @@ mod download;
 mod grading;
 mod hec;
 mod help;
+#[cfg(all(unix, feature = "debug"))]
+mod manual;
 mod octopus;
 mod repl;
 mod reports;
