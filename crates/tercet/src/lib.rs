@@ -1,4 +1,4 @@
-#![doc = include_str!("../../../docs/embedding.md")]
+#![doc = include_str!("../embedding.md")]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -16,7 +16,7 @@ mod vm;
 
 /// Runs the README's example as a test.
 #[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../README.md")]
 struct Readme;
 
 pub use error::{Cause, Error, Result};

@@ -263,7 +263,7 @@ fn next_and_finish_follow_the_calls_of_each_machine() {
         ("finish", "finished"),
     ];
     converse(Format::Bund, bund, &talk);
-    let hec = include_str!("../../../../examples/hec/factorial.asm");
+    let hec = include_str!("../../samples/hec/factorial.asm");
     let talk = [
         ("step 6", "PUSHQ"),
         ("where", "#1 main at test:15:"),
@@ -278,7 +278,7 @@ fn next_and_finish_follow_the_calls_of_each_machine() {
         ("l n", "argument n"),
     ];
     converse(Format::Asm, hec, &talk);
-    let octopus = include_str!("../../../../examples/octopus/calls.oct");
+    let octopus = include_str!("../../samples/octopus/calls.oct");
     let talk = [
         ("step 2", "call"),
         ("next", "test:8:"),

@@ -16,9 +16,9 @@ use super::layout;
 use super::screen::Screen;
 use crate::Launch;
 
-const BUND: &str = include_str!("../../../../examples/bund/primes.bund");
-const HEC: &str = include_str!("../../../../examples/hec/factorial.asm");
-const OCTOPUS: &str = include_str!("../../../../examples/octopus/calls.oct");
+const BUND: &str = include_str!("../../samples/bund/primes.bund");
+const HEC: &str = include_str!("../../samples/hec/factorial.asm");
+const OCTOPUS: &str = include_str!("../../samples/octopus/calls.oct");
 
 fn after(name: &str, program: impl Into<Vec<u8>>, keys: &str) -> Screen {
     let program = Program::load(Format::of(name).unwrap(), name, program.into()).unwrap();
