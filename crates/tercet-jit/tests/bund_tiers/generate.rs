@@ -313,6 +313,8 @@ const STATEMENTS: &[&str] = &[
     "%I :> xs 4 { :> i xs %p i put := xs %b { xs . } if } times xs println",
     "%I :> xs xs :> ys 0 :> j { j 0 > } { xs 1 j put := xs } while.do 3 { xs swap 2 swap put := xs } times ys xs",
     "%i print space",
+    "%b { %M 9 } { dict :items 5 set 0 } if.else :> k :> m 4 { :> j m :items get drop j k == { break } if %b { m :items get drop } { m :items get drop } if.else m :items get car print } times",
+    "%i :> x 2 { drop [ x x ] :> a dict :k %i set :> m %k { :> j m :k %i get.or print a drop [ j j ] := a m :k j set := m } times m print %a := x } times",
     "%M :> m 1 m :items get at drop m :items { :> xs %k { drop xs 1 1 xs at 1 + put := xs } times xs } update println",
     "%b { %I %k } { %a 0 } if.else :> n :> xs n { drop xs 1 7 put := xs } times xs println",
     "%k :> d :d 3 var :d var? :> e e { e 100 / print } times :d 0 var :d var? :> f f { f 100 / print } times",

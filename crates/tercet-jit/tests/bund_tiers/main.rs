@@ -311,6 +311,19 @@ fn nothing_moves_out_of_a_loop_ahead_of_what_makes_it_right() {
              0 200 { drop  :d 3 var f +  :d 0 var f + } times print",
             "20400",
         ),
+        (
+            ":f { :> k :> m  0  4 { :> i  m :a get drop  i k == { break } if
+                  i 1 == { m :a get drop } { m :a get drop } if.else  m :a get len nip + } times } register
+             0 200 { drop  dict :a [ 1 2 ] set 9 f +  dict :a 5 set 0 f + } times print",
+            "1600",
+        ),
+        (
+            ":f { 0 :> s  0 :> x  2 { drop  [ x x ] :> a  dict :k 1 set :> m
+                  3 { :> i  m :k 1000 get.or s + := s  a drop  [ i i ] := a  dict :k 1 set := m } times
+                  0.5 := x } times s } register
+             0 200 { drop f + } times print",
+            "1200",
+        ),
     ] {
         assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, expected, "{text}");
     }

@@ -102,6 +102,7 @@ impl Compiler<'_> {
     fn on_map_draft(&mut self, word: Inline, map: Val, key: Val, third: Option<Val>) -> Option<Outcome> {
         let mut parts = self.parts(map)?.to_vec();
         self.known_value(key).filter(|key| matches!(key.tag(), Tag::Short | Tag::Integer))?;
+        parts.iter().step_by(2).try_for_each(|&key| self.known_value(key).map(drop))?;
         let words = self.words(key);
         let found = (0..parts.len()).step_by(2).find(|&place| self.words(parts[place]) == words);
         if word != Inline::Set {

@@ -82,7 +82,11 @@ impl Compiler<'_> {
             self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
         }
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
+        let outlines = guess.outlines.clone();
         self.enter_with_drafts(&mut guess.outlines, &known.profile)?;
+        if guess.outlines != outlines {
+            guess.carried.retain(|place, _| !matches!(place, Place::Part(_)));
+        }
         self.state.expect_to_share();
         self.guesses.loops.insert(key.clone(), guess.clone());
         for (place, value) in self.state.places().into_iter().zip(self.state.values()) {

@@ -139,6 +139,7 @@ impl Refiner<'_> {
             None if op.kind.divides().is_some() => {
                 !op.exits.is_empty() || self.constant(op.inputs[1]).is_some_and(|divisor| divisor > 0)
             }
+            // All other arithmetic gives some result for any input.
             None => true,
         }
     }

@@ -94,30 +94,31 @@ impl Refiner<'_> {
         let question = match op.kind {
             Kind::Store(width, region, offset) => {
                 let cell = Question::load(region, address, offset);
+                let was_read = known.answer(Question { kind: Kind::Read(offset), inputs }).is_some();
                 if width == Width::Word && known.answer(cell) == Some(operand) {
                     return false;
                 }
                 let area = Some((self.root(address), region));
                 known.0.retain(|&(other, _)| {
-                    let is_beside = matches!(other.kind, Kind::Load(..)) && other.inputs[0] == address;
+                    let is_apart = match other.kind {
+                        Kind::Load(_, _, at) => at != offset,
+                        Kind::Read(at) => at != offset && at + layout::BITS != offset,
+                        _ => false,
+                    };
                     self.source(other.kind, other.inputs[0]) != area
-                        || is_beside && width == Width::Word && other != cell
+                        || is_apart && other.inputs[0] == address && width == Width::Word
                 });
                 if width == Width::Word {
                     known.learn(cell, operand);
                 }
-                return true;
+                return !was_read;
             }
-            Kind::Read(offset) => {
-                let (head, bits) = (
-                    Question::load(Region::Items, address, offset),
-                    Question::load(Region::Items, address, offset + layout::BITS),
-                );
-                if known.answer(head) != Some(operand) {
-                    known.learn(head, operand);
-                    known.learn(bits, output);
-                    return true;
-                }
+            // Only a store tells the head. To learn it from a `Read` would let bits that were loaded unchecked pass
+            // for checked, and a loop would then use them ahead of the check.
+            Kind::Read(offset)
+                if known.answer(Question::load(Region::Items, address, offset)) == Some(operand) =>
+            {
+                let bits = Question::load(Region::Items, address, offset + layout::BITS);
                 (op.kind, op.exits) = (bits.kind, Vec::new());
                 op.inputs.truncate(1);
                 bits
