@@ -20,7 +20,7 @@ pub struct Ceiling {
 impl Ceiling {
     pub fn over(cap: u64) -> Self {
         // The rest is for the executable's own pages, and for what the guest takes between two measurements.
-        let spare = cap / 2 - (cap / 6).min(96 << 20) + (26 << 20);
+        let spare = cap / 2 - (cap / 6).min(96 << 20) + (24 << 20);
         Self { bytes: cap.saturating_add(spare), measured: Instant::now() }
     }
 
