@@ -3,7 +3,7 @@
 #[path = "../../crates/tercet-jit/tests/bund_tiers/generate.rs"]
 pub mod generate;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use tercet_bund::bundc::{self, Dialect};
