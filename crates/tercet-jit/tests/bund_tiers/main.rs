@@ -1,6 +1,7 @@
 //! Register form and native code agree with plain form on output, stacks, fault, position and fuel.
 
 mod generate;
+mod unsteady;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -98,6 +99,15 @@ fn generated_programs_agree_and_reach_every_opcode_and_exit() {
     }
     assert_eq!(never_reached, Some(BTreeSet::new()));
     assert!(finished > 2 * faulted && faulted > 0, "{finished} finished and {faulted} faulted");
+}
+
+#[test]
+fn loops_over_containers_agree_when_their_shapes_change() {
+    for seed in seeds() {
+        let tiers = &OPTIMISED[..if seed % 20 == 0 { 3 } else { 1 }];
+        let (whole, _) = compare(&unsteady::source(seed), tiers, 300_000, u64::MAX);
+        assert_eq!(whole.outcome, Ok(Progress::Finished(0)), "{seed}");
+    }
 }
 
 const SMALL_PROGRAMS: &[&str] = &[
