@@ -14,6 +14,33 @@ use crate::execute::Job;
 use crate::octopus;
 use crate::origin::Origin;
 
+/// The ways in which `bundvm` is given a program or a script. At most one of the group `program` may be used.
+#[derive(Args)]
+#[group(skip)]
+pub struct Given {
+    /// Read the program from this file
+    #[arg(short, long, value_name = "PATH", group = "program")]
+    file: Option<PathBuf>,
+    /// Read it from standard input
+    #[arg(long, group = "program")]
+    pub stdin: bool,
+    /// Read it from an http, https or file URL. Scheme from the network needs --allow-run
+    #[arg(short, long, group = "program")]
+    url: Option<String>,
+    /// Take this text for it
+    #[arg(long, value_name = "TEXT", group = "program", allow_hyphen_values = true)]
+    eval: Option<String>,
+}
+
+impl Given {
+    pub fn origin(&self) -> Option<Origin> {
+        (self.file.clone().map(Origin::File))
+            .or(self.url.as_deref().map(Origin::url))
+            .or(self.eval.clone().map(Origin::Text))
+            .or(self.stdin.then_some(Origin::Stdin))
+    }
+}
+
 /// The options of the commands that take one program of any machine.
 #[derive(Args)]
 #[group(skip)]

@@ -19,7 +19,7 @@ use crate::bus::{self, Connection};
 use crate::console::Console;
 use crate::error_log::Stage;
 use crate::exit::Exit;
-use crate::options::{self, Bus, Execution, HecSizes};
+use crate::options::{self, Bus, Execution, Given, HecSizes};
 use crate::origin::Origin;
 use crate::{execute, stats};
 
@@ -76,31 +76,14 @@ pub struct Feed {
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = humantime::parse_duration)]
     wait: Duration,
 
-    /// Read them from this file
-    #[arg(short, long, value_name = "PATH", group = "program", help_heading = "JSON instructions")]
-    file: Option<PathBuf>,
-    /// Read them from standard input
-    #[arg(long, group = "program", help_heading = "JSON instructions")]
-    stdin: bool,
-    /// Read them from an http, https or file URL
-    #[arg(short, long, group = "program", help_heading = "JSON instructions")]
-    url: Option<String>,
-    /// Take this text for them
-    #[arg(
-        long,
-        value_name = "TEXT",
-        group = "program",
-        allow_hyphen_values = true,
-        help_heading = "JSON instructions"
-    )]
-    eval: Option<String>,
-
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
     execution: Execution,
     #[command(flatten)]
     hec: HecSizes,
+    #[command(flatten, next_help_heading = "A program of JSON instructions")]
+    given: Given,
 }
 
 impl Feed {
@@ -144,11 +127,7 @@ impl Feed {
 
     fn origin(&self) -> Option<(Origin, Option<Format>)> {
         let own = self.source.clone().map(Origin::named).or(self.text.clone().map(Origin::Text));
-        let instructions = (self.file.clone().map(Origin::File))
-            .or(self.url.as_deref().map(Origin::url))
-            .or(self.eval.clone().map(Origin::Text))
-            .or(self.stdin.then_some(Origin::Stdin));
-        let instructions = instructions.map(|origin| (origin, self.format.or(Some(Format::Json))));
+        let instructions = self.given.origin().map(|origin| (origin, self.format.or(Some(Format::Json))));
         own.map(|origin| (origin, self.format)).or(instructions)
     }
 

@@ -1,14 +1,12 @@
 //! `tercet vm`: the command line of `bundvm`.
 
-use std::path::PathBuf;
-
 use clap::{ArgGroup, Args};
 use tercet::{Engine, Format};
 
 use crate::console::Console;
 use crate::execute::{Ended, Job};
 use crate::exit::Exit;
-use crate::options::{Bus, Execution};
+use crate::options::{Bus, Execution, Given};
 use crate::origin::Origin;
 use crate::tables;
 
@@ -20,18 +18,8 @@ Examples:
 #[derive(Args)]
 #[command(group = ArgGroup::new("program").required(true), args_override_self = true, after_help = EXAMPLES)]
 pub struct Vm {
-    /// Read the instructions from this file
-    #[arg(short, long, value_name = "PATH", group = "program")]
-    file: Option<PathBuf>,
-    /// Read them from standard input
-    #[arg(long, group = "program")]
-    stdin: bool,
-    /// Read them from an http, https or file URL
-    #[arg(short, long, group = "program")]
-    url: Option<String>,
-    /// Take this text for them
-    #[arg(long, value_name = "TEXT", group = "program", allow_hyphen_values = true)]
-    eval: Option<String>,
+    #[command(flatten)]
+    given: Given,
     /// Run no program
     #[arg(long, group = "program")]
     none: bool,
@@ -64,12 +52,9 @@ pub struct Vm {
 impl Vm {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
         console.colour &= !self.nocolor;
-        let origin = match (self.file, self.url) {
-            (Some(path), _) => Origin::File(path),
-            (_, Some(url)) => Origin::url(&url),
-            _ if self.stdin || (self.none && self.inst_from_stdin) => Origin::Stdin,
-            _ => Origin::Text(self.eval.unwrap_or_default()),
-        };
+        let reads_anyway = self.none && self.inst_from_stdin;
+        let origin = self.given.origin().or(reads_anyway.then_some(Origin::Stdin));
+        let origin = origin.unwrap_or(Origin::Text(String::new()));
         let job = Job {
             origin,
             format: Some(Format::Json),
