@@ -16,7 +16,7 @@ enum Data {
     Kept,
 }
 
-fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: fn(&mut [f64]) -> Result<T>) -> Result<T> {
+fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: impl FnOnce(&mut [f64]) -> Result<T>) -> Result<T> {
     let bench = vm.dotted;
     let pile = vm.world.pile(bench);
     let listed = bench || pile.top().is_some_and(|top| top.get::<List>().is_some());
@@ -120,6 +120,25 @@ fn middle(numbers: &mut [f64]) -> Result<f64> {
     select(numbers, count / 2)?;
     let upper = numbers[count / 2];
     Ok(if count % 2 == 1 { upper } else { greatest(&mut numbers[..count / 2])?.midpoint(upper) })
+}
+
+/// The number that lies so many `percent` of the way through the sorted ones.
+fn quantile(numbers: &mut [f64], percent: f64) -> Result<f64> {
+    if greatest(numbers)?.is_nan() {
+        return Ok(f64::NAN);
+    }
+    // In hundredths of an item, which a whole percentage gives exactly.
+    let position = percent * (numbers.len() - 1) as f64;
+    let past = position % 100.0;
+    let rank = ((position - past) / 100.0) as usize + usize::from(past > 0.0);
+    select(numbers, rank)?;
+    let upper = numbers[rank];
+    let lower = if past == 0.0 { upper } else { greatest(&mut numbers[..rank])? };
+    Ok(match (upper - lower) * past / 100.0 {
+        _ if lower == upper => upper,
+        rise if rise.is_finite() => lower + rise,
+        _ => lower / 100.0 * (100.0 - past) + upper / 100.0 * past,
+    })
 }
 
 /// Puts at `rank` the number that a sort would, with none greater before it.
@@ -273,6 +292,16 @@ words! {
     example "[ 9 1 4 2 ] stat.median" => "3.0";
     fn median(&mut vm) -> Result<f64> {
         summarise(vm, Data::Taken, middle)
+    }
+
+    /// The percentile, from 0 to 100, of a List or of `…`. Between two items it lies on the line that joins them.
+    ["stat.percentile"] "data percent -- f"
+    example "[ 40 10 50 20 30 ] 90 stat.percentile" => "46.0" example "7 9 100 stat.percentile" => "9.0";
+    fn percentile(&mut vm, percent: f64) -> Result<f64> {
+        if !(0.0..=100.0).contains(&percent) {
+            return Err(Kind::Value.fault(format!("needs a percentage from 0 to 100, but got {percent}")));
+        }
+        summarise(vm, Data::Taken, |numbers| quantile(numbers, percent))
     }
 
     /// The sample standard deviation of a List or of `…`, which divides by n−1.
