@@ -10,7 +10,8 @@ use crate::term::{At, Complaints, Form, Origin, Term, nested, seal};
 use crate::value::{Binding, Constants, Lambda, List, Name, Text, Value, View};
 use crate::words::{self, applicative};
 
-const SHAPE: &str = r#"an instruction looks like {"type": "INTEGER", "value": 42}"#;
+const SHAPE: &str =
+    r#"an instruction looks like {"type": "INTEGER", "value": 42}; a program reads data with `stdin.json`"#;
 
 /// The lambdas being built, innermost last, each with the place that opened it.
 pub type Scaffolding = Vec<(At, Metered<Term>)>;
