@@ -2,14 +2,14 @@
 
 use tercet::{Frame, Section};
 
-use crate::points::parse_number;
+use crate::points::{Breakpoint, Watch, parse_number};
 use crate::target::Kind;
 use crate::{Debugger, Halt, Motion, hecvm};
 
 /// How many calls of a long chain `where` shows at each end.
 const CHAIN_END: usize = 50;
 
-const COMMANDS: [(&str, &str); 13] = [
+const COMMANDS: [(&str, &str); 14] = [
     ("step [N]", "N steps forward"),
     ("back [N]", "N steps back"),
     ("next", "one step, over any call"),
@@ -20,6 +20,7 @@ const COMMANDS: [(&str, &str); 13] = [
     ("watch WHAT", "stop when a register, a var or *ADDRESS [BYTES] changes"),
     ("delete [N]", "delete breakpoint or watch N, or all"),
     ("state", "show the step count, the position and the machine"),
+    ("print NAME", "show a local, a var, a register or a global"),
     ("where", "show the calls in progress"),
     ("help", "show this list"),
     ("quit", "end the program and the debugger"),
@@ -57,7 +58,7 @@ pub fn interpret(debugger: &mut Debugger, line: &str) -> Result<Order, String> {
         |order| if rest.is_empty() { Ok(order) } else { Err(format!("`{word}` takes nothing after it")) };
     let say = |line| Order::Say(vec![line]);
     match name.as_str() {
-        "" => Ok(Order::Say(Vec::new())),
+        _ if name.is_empty() || name.starts_with('#') => Ok(Order::Say(Vec::new())),
         "step" | "s" => Ok(Order::Move(Motion::Step(count()?))),
         "back" => Ok(Order::Move(Motion::Back(count()?))),
         "next" | "n" => alone(Order::Move(Motion::Next)),
@@ -82,29 +83,39 @@ pub fn interpret(debugger: &mut Debugger, line: &str) -> Result<Order, String> {
             id => Err(format!("there is no breakpoint or watch {id}")),
         },
         "state" => alone(Order::Say(state(debugger))),
+        "print" if rest.is_empty() => Err("`print` needs a name; `state` shows all".into()),
+        "print" => match value_of(debugger, rest, 0) {
+            Some(value) => Ok(say(format!("{rest} = {value}"))),
+            None => Err(format!("`{rest}` has no value here")),
+        },
         "where" | "bt" => alone(Order::Say(chain(debugger))),
         "help" | "?" => Ok(Order::Say(help(debugger))),
         "quit" | "q" | "exit" => alone(Order::Quit),
-        _ => {
-            let names = COMMANDS.iter().filter_map(|(usage, _)| usage.split(' ').next());
-            let near = names
-                .map(|known| (likeness(known, &name), known))
-                .max()
-                .filter(|&(likeness, _)| likeness >= 3);
-            let advice =
-                near.map_or("`help` lists them".into(), |(_, known)| format!("did you mean `{known}`?"));
-            Err(format!("unknown command `{word}`; {advice}"))
-        }
+        _ => Err(unknown(word, &name)),
     }
 }
 
-/// How many letters a mistyped word shares with a command that starts alike.
-fn likeness(known: &str, typed: &str) -> usize {
-    let shared = known.chars().filter(|&letter| typed.contains(letter)).count();
-    if typed.starts_with(&known[..1]) { (2 * shared).saturating_sub(known.len().max(typed.len())) } else { 0 }
+fn unknown(word: &str, name: &str) -> String {
+    let known = COMMANDS.iter().filter_map(|(usage, _)| usage.split(' ').next());
+    let nearest =
+        known.map(|known| (strsim::jaro(known, name), known)).max_by(|one, other| one.0.total_cmp(&other.0));
+    match nearest {
+        Some((0.8.., known)) => format!("unknown command `{word}`; did you mean `{known}`?"),
+        _ => format!("unknown command `{word}`; `help` lists them"),
+    }
 }
 
-fn describe(breakpoint: &crate::points::Breakpoint) -> String {
+/// The value of a local of some `call`, counted from the innermost, or of a var, a register or a global.
+pub fn value_of(debugger: &Debugger, name: &str, call: usize) -> Option<String> {
+    let target = debugger.target();
+    let Kind::Bund(machine) = target.kind() else {
+        return target.probe(name).ok().map(|probe| target.reading(&probe));
+    };
+    let local = machine.locals(call).rows.into_iter().rfind(|(local, _)| local == name);
+    local.map(|(_, value)| value).or_else(|| machine.var(name).pop())
+}
+
+fn describe(breakpoint: &Breakpoint) -> String {
     let place = match breakpoint.line {
         Some(line) if breakpoint.place == line.to_string() => format!("line {line}"),
         Some(line) => format!("{}, line {line}", breakpoint.place),
@@ -113,7 +124,7 @@ fn describe(breakpoint: &crate::points::Breakpoint) -> String {
     format!("breakpoint {} at {place}", breakpoint.id)
 }
 
-fn describe_watch(watch: &crate::points::Watch) -> String {
+fn describe_watch(watch: &Watch) -> String {
     format!("watch {} on {}, which is {}", watch.id, watch.name, watch.reading)
 }
 
@@ -202,18 +213,32 @@ fn chain(debugger: &Debugger) -> Vec<String> {
 }
 
 fn state(debugger: &Debugger) -> Vec<String> {
-    let mut lines = vec![position(debugger)];
-    let is_bund = matches!(debugger.target().kind(), Kind::Bund(_));
+    let (mut lines, mut empty) = (vec![position(debugger)], Vec::new());
     for Section { title, rows } in debugger.target().sections(usize::MAX) {
-        lines.push(format!("{title}:{}", if rows.is_empty() { " empty" } else { "" }));
-        let in_a_line =
-            if !is_bund && matches!(title.as_str(), "registers" | "floats" | "doubles") { 4 } else { 1 };
-        let cells = |rows: &[(String, String)]| {
-            rows.iter()
-                .map(|(name, value)| format!("  {:16}", format!("{name} = {value}")))
-                .collect::<String>()
-        };
-        lines.extend(rows.chunks(in_a_line).map(|rows| cells(rows).trim_end().to_owned()));
+        if rows.is_empty() {
+            empty.push(title);
+            continue;
+        }
+        lines.push(format!("{title}:"));
+        match title.as_str() {
+            "registers" | "floats" | "doubles" => lines.extend(rows.chunks(4).map(side_by_side)),
+            "memory" | "ports" => lines.extend(rows.chunk_by(|one, next| one.1 == next.1).map(merged)),
+            _ => lines.extend(rows.chunks(1).map(side_by_side)),
+        }
     }
+    lines.extend((!empty.is_empty()).then(|| format!("empty: {}", empty.join(", "))));
     lines
+}
+
+fn side_by_side(rows: &[(String, String)]) -> String {
+    let cells = rows.iter().map(|(name, value)| format!("  {:16}", format!("{name} = {value}")));
+    String::from_iter(cells).trim_end().into()
+}
+
+/// One line for rows of memory that are all alike.
+fn merged(rows: &[(String, String)]) -> String {
+    match rows {
+        [(first, bytes), .., (last, _)] => format!("  {first} = {bytes}  (each row to {last})"),
+        _ => side_by_side(rows),
+    }
 }

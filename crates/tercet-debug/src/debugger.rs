@@ -70,7 +70,7 @@ enum Trip {
 
 /// One run of a program, which can be walked in both directions.
 pub struct Debugger {
-    pub(crate) history: History,
+    pub history: History,
     points: Points,
     traps: Vec<u64>,
     trip: Option<Trip>,
@@ -91,16 +91,16 @@ impl Debugger {
         self.target().steps()
     }
 
-    pub(crate) fn target(&self) -> &dyn Target {
+    pub fn target(&self) -> &dyn Target {
         self.history.target()
     }
 
-    pub(crate) fn points(&self) -> &Points {
+    pub fn points(&self) -> &Points {
         &self.points
     }
 
     /// Changes breakpoints or watches, also during a motion.
-    pub(crate) fn edit<T>(&mut self, change: impl FnOnce(&mut Points, &dyn Target) -> T) -> T {
+    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Points, &dyn Target) -> T) -> T {
         let result = change(&mut self.points, self.history.target());
         match self.trip {
             None | Some(Trip::To(..)) => {}
@@ -120,22 +120,12 @@ impl Debugger {
         self.points.change(self.history.target());
     }
 
-    pub(crate) fn is_moving(&self) -> bool {
+    pub fn is_moving(&self) -> bool {
         self.trip.is_some()
     }
 
-    /// Makes a whole motion.
-    pub fn travel(&mut self, motion: Motion) -> Halt {
-        self.start(motion);
-        loop {
-            if let Some(halt) = self.poll() {
-                return halt;
-            }
-        }
-    }
-
     /// Begins a motion, which [`Debugger::poll`] carries out.
-    pub(crate) fn start(&mut self, motion: Motion) {
+    pub fn start(&mut self, motion: Motion) {
         self.history.interrupt().resume();
         let (here, depth) = (self.steps(), self.target().depth());
         match motion {
@@ -180,7 +170,7 @@ impl Debugger {
     }
 
     /// Moves for a few milliseconds, and says why the motion ended if it has.
-    pub(crate) fn poll(&mut self) -> Option<Halt> {
+    pub fn poll(&mut self) -> Option<Halt> {
         let (mut trip, started) = (self.trip.take()?, Instant::now());
         let mut now = started;
         let halt = loop {

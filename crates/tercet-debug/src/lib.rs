@@ -1,6 +1,6 @@
 //! One debugger for all three machines, which runs backwards too, and a profiler.
 //!
-//! [`Debugger`] is the core. Its three faces are a [`prompt`], a full-screen [`view`], and the [`dap`] server.
+//! `debugger.rs` is the core. Its three faces are a [`prompt`], a full-screen [`view`], and the [`dap`] server.
 
 #![forbid(unsafe_code)]
 
@@ -17,7 +17,7 @@ pub mod prompt;
 mod target;
 pub mod view;
 
-pub use debugger::{Debugger, Halt, Motion};
+use debugger::{Debugger, Halt, Motion};
 pub use launch::Launch;
 
 #[cfg(test)]

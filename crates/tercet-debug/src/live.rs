@@ -23,15 +23,8 @@ pub fn harmless(bytes: &[u8]) -> String {
     if bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
         return spelled(bytes).into();
     }
-    let text = spelled(bytes).replace("\r\n", "\n");
-    let pieces = text.split_inclusive(['\n', '\t']);
-    pieces
-        .flat_map(|piece| {
-            piece
-                .strip_suffix(['\n', '\t'])
-                .map_or([printable(piece), "".into()], |body| [printable(body), piece[body.len()..].into()])
-        })
-        .collect()
+    let line = |line: &str| Vec::from_iter(line.split('\t').map(printable)).join("\t");
+    Vec::from_iter(spelled(bytes).replace("\r\n", "\n").split('\n').map(line)).join("\n")
 }
 
 /// Shows a piece of the program's output.

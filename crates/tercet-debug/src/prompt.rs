@@ -112,10 +112,10 @@ impl Prompt {
                 line => line?,
             };
             self.printer.is_within_line.update(|is_within| is_within && !is_typed);
-            let order = match commands::interpret(&mut self.debugger, &String::from_utf8_lossy(&line)) {
-                _ if line.is_empty() && manner == Manner::Hecvm => return self.run_out(),
-                _ if line.is_empty() => Order::Quit,
-                order => order.unwrap_or_else(|error| Order::Say(vec![format!("error: {error}")])),
+            let order = match manner {
+                Manner::Hecvm if line.is_empty() => return self.run_out(),
+                Manner::Tercet if line.is_empty() => Order::Quit,
+                _ => self.interpret(&line),
             };
             let halt = match &order {
                 Order::Say(lines) => {
@@ -140,6 +140,17 @@ impl Prompt {
             self.printer.say(&commands::report(&self.debugger, &halt));
         }
         Err(HostError::from(Limit::ClosedPipe).into())
+    }
+
+    fn interpret(&mut self, line: &[u8]) -> Order {
+        let order = match str::from_utf8(line) {
+            Ok(line) if line.starts_with(['{', '[']) => {
+                Err("standard input is for commands; give the program its data with --input FILE".into())
+            }
+            Ok(line) => commands::interpret(&mut self.debugger, line),
+            Err(_) => Err("this command is not UTF-8".into()),
+        };
+        order.unwrap_or_else(|error| Order::Say(vec![format!("error: {error}")]))
     }
 
     fn travel(&mut self, motion: Motion) -> Result<Halt, Stop> {

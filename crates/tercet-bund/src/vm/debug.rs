@@ -66,11 +66,33 @@ impl State {
     }
 }
 
-/// A value as briefly as it can be told from others.
-fn brief(value: &Value) -> String {
+/// How many items are shown of a List or Map that is too long to show whole.
+const FIRST_ITEMS: usize = 5;
+
+fn is_abridged(value: &Value, text: &str) -> bool {
+    text.strip_suffix(" …") == Some(value.type_of().0)
+}
+
+/// A value as briefly as it can be told from others, or its type if that is too long.
+fn whole(value: &Value) -> String {
     let json = shown(value, Style::Json);
-    let fits = !matches!(value.view(), View::Json(_)) && json != format!("{} …", value.type_of().0);
+    let fits = !matches!(value.view(), View::Json(_)) && !is_abridged(value, &json);
     if fits { json } else { shown(value, Style::Plain) }
+}
+
+/// The same, but with the size and the start of a long List or Map.
+fn brief(value: &Value) -> String {
+    let text = whole(value);
+    let (size, first): (_, Vec<_>) = match value.view() {
+        _ if !is_abridged(value, &text) => return text,
+        View::List(list) => (list.len(), list.iter().take(FIRST_ITEMS).map(|item| whole(&item)).collect()),
+        View::Map(map) => {
+            let entries = map.iter().take(FIRST_ITEMS);
+            (map.len(), entries.map(|(key, item)| whole(key.as_ref()) + ":" + &whole(item)).collect())
+        }
+        _ => return text,
+    };
+    format!("{} of {size}: {} …", value.type_of().0, first.join(", "))
 }
 
 /// The last `most` of some values, top first, each with its height.

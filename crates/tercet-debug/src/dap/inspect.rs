@@ -85,20 +85,6 @@ fn reference(address: u64) -> String {
     format!("0x{address:X}")
 }
 
-/// The value of a local, a var, a register or a global.
-pub fn value_of(debugger: &Debugger, name: &str, frame_id: Option<u64>) -> Option<String> {
-    let target = debugger.target();
-    let Kind::Bund(machine) = target.kind() else {
-        return target.probe(name).ok().map(|probe| target.reading(&probe));
-    };
-    let locals = machine.locals(frame_id.unwrap_or(1).saturating_sub(1) as usize).rows;
-    locals
-        .into_iter()
-        .rfind(|(local, _)| local == name)
-        .map(|(_, value)| value)
-        .or_else(|| machine.var(name).pop())
-}
-
 impl Inspector<'_> {
     fn source(&self) -> Value {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();

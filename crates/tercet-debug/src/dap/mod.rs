@@ -14,7 +14,7 @@ use inspect::Dialect;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tercet::{Interrupt, Stream, printable};
+use tercet::{Interrupt, Stream, printable, status};
 use wire::{Outbox, Request};
 
 use crate::commands::{self, Order};
@@ -64,13 +64,13 @@ struct Server<'a> {
 
 /// Serves one client, until it disconnects.
 pub fn serve(launcher: Launcher<'_>) -> io::Result<()> {
-    let ((input, outbox), (interrupt, dialect, wanted)) = (wire::take_streams()?, Default::default());
+    let (input, outbox) = wire::take_streams()?;
     let mut server = Server {
         launcher,
-        interrupt,
+        interrupt: Interrupt::default(),
         outbox: Rc::new(outbox),
-        dialect,
-        wanted,
+        dialect: Dialect::default(),
+        wanted: Wanted::default(),
         session: None,
         is_configured: false,
         is_giving_up: false,
@@ -78,11 +78,8 @@ pub fn serve(launcher: Launcher<'_>) -> io::Result<()> {
     let requests = listen(io::BufReader::new(input), server.interrupt.clone())?;
     while !server.outbox.is_closed.get() {
         let is_moving = server.debugger().is_ok_and(|debugger| debugger.is_moving());
-        match if is_moving {
-            requests.try_recv()
-        } else {
-            requests.recv().or(Err(TryRecvError::Disconnected))
-        } {
+        let next = if is_moving { requests.try_recv() } else { requests.recv().map_err(TryRecvError::from) };
+        match next {
             Ok(Ok(request)) if server.serve(&request) => {}
             Ok(Err(error)) => server.outbox.output("important", &(printable(&error) + "\n")),
             Err(TryRecvError::Empty) => server.poll(),
@@ -248,8 +245,7 @@ impl Server<'_> {
         }
         let (reason, point) = match *halt {
             Halt::Finished(status) => return self.exited(status),
-            Halt::Fault(tercet::Stop::Fault(_)) if self.is_giving_up => return self.exited(1),
-            Halt::Fault(_) if self.is_giving_up => return self.exited(4),
+            Halt::Fault(ref stop) if self.is_giving_up => return self.exited(status::of_stop(stop)),
             Halt::Fault(_) => ("exception", None),
             Halt::Arrived => ("step", None),
             Halt::Start => ("entry", None),
@@ -277,7 +273,8 @@ impl Server<'_> {
     fn evaluate(&mut self, arguments: &Value, then: &mut Then) -> Reply {
         let (debugger, text) =
             (self.debugger()?, arguments["expression"].as_str().ok_or("the expression is missing")?);
-        let lines = match inspect::value_of(debugger, text.trim(), arguments["frameId"].as_u64()) {
+        let call = arguments["frameId"].as_u64().unwrap_or(1).saturating_sub(1) as usize;
+        let lines = match commands::value_of(debugger, text.trim(), call) {
             Some(value) => vec![value],
             None if arguments["context"] != "repl" => return Err(format!("`{text}` has no value here")),
             None => {

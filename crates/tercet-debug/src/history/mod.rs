@@ -29,6 +29,9 @@ pub struct History {
     finished: Option<u8>,
     /// The step count before the failing step, once it is known.
     failure: Option<(u64, Stop)>,
+    /// The budget for going over the run again, once it has run out of fuel. A machine says so as soon as its
+    /// last unit is spent, so it takes one unit more to stand still after that step.
+    budget: Option<u64>,
     /// The running time since the last checkpoint, and that at which the next is due.
     unsaved: Duration,
     interval: Duration,
@@ -48,6 +51,7 @@ impl History {
             furthest: 0,
             finished: None,
             failure: None,
+            budget: None,
             unsaved: Duration::ZERO,
             interval: INTERVAL,
         };
@@ -127,6 +131,9 @@ impl History {
             && self.interrupt().is_cancelled()
             && matches!(stop, Stop::Limit(Limit::Cancelled, _));
         let was_paused = self.tape.turned_away || is_cut_short;
+        if matches!(stop, Stop::Limit(Limit::Fuel, _)) {
+            self.budget = Some(self.machine.machine().usage().fuel + 1);
+        }
         // A long step that was cut short must not be tried again.
         let mut goal = self.machine.steps().saturating_sub(is_cut_short.into());
         loop {
@@ -154,12 +161,21 @@ impl History {
         Halt::Fault(stop)
     }
 
-    /// Another machine, at a step that has been reached before.
-    pub fn revisit(&mut self, step: u64) -> Option<(Box<dyn Target>, tape::Cursor)> {
+    /// A copy of the last checkpoint at or before `step`, unless memory runs out.
+    fn copy_before(&self, step: u64) -> Option<(Box<dyn Target>, tape::Cursor)> {
         let checkpoint = self.checkpoints.before(step);
         let mut machine = checkpoint.machine.replica()?;
-        let (own, mut progress) =
-            (std::mem::replace(&mut self.tape.cursor, checkpoint.cursor), Ok(Progress::Paused));
+        if let Some(budget) = self.budget {
+            machine.set_budget(budget);
+        }
+        Some((machine, checkpoint.cursor))
+    }
+
+    /// Another machine, at a step that has been reached before.
+    pub fn revisit(&mut self, step: u64) -> Option<(Box<dyn Target>, tape::Cursor)> {
+        let (mut machine, cursor) = self.copy_before(step)?;
+        let own = std::mem::replace(&mut self.tape.cursor, cursor);
+        let mut progress = Ok(Progress::Paused);
         self.tape.sealed = true;
         while progress == Ok(Progress::Paused) && machine.steps() < step {
             progress = machine.advance(&mut self.tape, step - machine.steps());
@@ -171,8 +187,8 @@ impl History {
 
     /// Goes back to the last checkpoint at or before `step`.
     pub fn restore(&mut self, step: u64) -> Result<(), Halt> {
-        let checkpoint = self.checkpoints.before(step);
-        self.adopt(checkpoint.machine.replica().ok_or_else(|| Halt::Fault(no_memory()))?, checkpoint.cursor);
+        let (machine, cursor) = self.copy_before(step).ok_or_else(|| Halt::Fault(no_memory()))?;
+        self.adopt(machine, cursor);
         self.unsaved = Duration::ZERO;
         Ok(())
     }

@@ -137,6 +137,9 @@ impl Host for Tape {
         match request {
             Request::Write(stream, bytes) => {
                 let known = bytes.len().min((self.printed.end() - self.cursor.printed) as usize);
+                if self.sealed && known < bytes.len() {
+                    return Err(Limit::Cancelled.into());
+                }
                 self.cursor.printed += bytes.len() as u64;
                 if known < bytes.len() {
                     self.printed.append(&bytes[known..]);
@@ -162,10 +165,10 @@ fn may_take_long(request: Request<'_>) -> bool {
     }
 }
 
-/// Whether a request that was cut short has left no trace.
+/// Whether a request that was cut short can be made again. A download changes nothing, and gives all or none.
 fn can_start_over(request: Request<'_>) -> bool {
-    use Power::{Download, Receive, Run, Send, Wait};
-    !matches!(request, Request::Power(Download(..) | Receive(..) | Run { .. } | Send(..) | Wait(_)))
+    use Power::{Receive, Run, Send, Wait};
+    !matches!(request, Request::Power(Receive(..) | Run { .. } | Send(..) | Wait(_)))
 }
 
 fn kind(request: Request<'_>) -> u8 {

@@ -22,6 +22,10 @@ impl Target for Vm {
         self.set_marks(&marks.spots, marks.floor, marks.has_watches);
     }
 
+    fn set_budget(&mut self, budget: u64) {
+        self.set_budget(budget);
+    }
+
     fn set_interrupt(&mut self, interrupt: Interrupt) {
         self.set_interrupt(interrupt);
     }
@@ -64,6 +68,13 @@ impl Target for Vm {
     }
 
     fn probe(&self, name: &str) -> Result<Probe, String> {
+        let terms =
+            Vec::from_iter(self.source().into_iter().flat_map(|source| source.text().split_whitespace()));
+        if terms.array_windows().any(|pair| *pair == [":>", name]) && self.var(name).is_empty() {
+            return Err(format!(
+                "`{name}` is a local: `break` on the line that sets it, or `watch :{name}` for a var"
+            ));
+        }
         Ok(Probe::Var(name.strip_prefix(':').unwrap_or(name).into()))
     }
 

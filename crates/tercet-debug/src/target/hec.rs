@@ -42,6 +42,10 @@ impl Target for Hec {
         self.set_marks((!spots.is_empty()).then(|| hec::Marks::new(self.core().program(), spots)));
     }
 
+    fn set_budget(&mut self, budget: u64) {
+        self.set_budget(budget);
+    }
+
     fn steps(&self) -> u64 {
         self.core().meter.fuel.steps()
     }

@@ -66,6 +66,9 @@ pub trait Target {
 
     fn set_marks(&mut self, marks: &Marks);
 
+    /// Changes the most fuel that it may ever use.
+    fn set_budget(&mut self, budget: u64);
+
     /// Lets a cancel cut a long step short.
     fn set_interrupt(&mut self, _: Interrupt) {}
 

@@ -45,6 +45,10 @@ impl Target for Marked {
             (!spots.is_empty()).then(|| std::array::from_fn(|address| spots.contains(&(address as u64))));
     }
 
+    fn set_budget(&mut self, budget: u64) {
+        self.machine.set_budget(budget);
+    }
+
     /// A `hlt` takes no fuel, but it is a step.
     fn steps(&self) -> u64 {
         self.machine.usage().fuel + u64::from(self.machine.has_ended())

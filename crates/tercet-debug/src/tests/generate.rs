@@ -12,6 +12,7 @@ const BUND: &[&str] = &[
     "'' input println",
     "sum print",
     "0.0 sleep",
+    "'http://localhost/' url println",
     "items sum append := items",
     "items := alias  items # append len nip drop",
     "[ sum i # sum i sum i sum ] := alias",
