@@ -31,6 +31,11 @@ impl Level {
     }
 }
 
+/// Whether colour, and progress that redraws its line, may be written there.
+pub fn obeys_escapes(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
 /// The command's side of the standard streams. It writes through the guest's host, which keeps the order.
 pub struct Console {
     pub host: System,
@@ -120,7 +125,7 @@ impl Console {
 
     /// A message as standard error would show it.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        diagnostic.render(self.colour && io::stderr().is_terminal())
+        diagnostic.render(self.colour && obeys_escapes(io::stderr()))
     }
 
     /// Reports why a run ended early. A closed pipe ends it quietly.

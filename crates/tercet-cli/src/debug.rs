@@ -12,13 +12,12 @@ use crate::error_log::Stage;
 use crate::execute::{self, ERRORS_SHOWN, Job};
 use crate::exit::Exit;
 use crate::options::Execution;
+use crate::origin::Origin;
 
 /// Opens the file that a debugged program reads as its standard input.
 pub fn open_input(path: &Path) -> Result<File, Box<Diagnostic>> {
     let opened = if path.is_dir() { Err(std::io::ErrorKind::IsADirectory.into()) } else { File::open(path) };
-    opened.map_err(|error| {
-        Box::new(Diagnostic::error("io", format!("cannot read {}: {error}", path.display())))
-    })
+    opened.map_err(|error| Origin::File(path.into()).unreadable(error))
 }
 
 /// Readies a program, which `system` will serve. The debugger travels through the interpreters.

@@ -1,6 +1,7 @@
 //! The line editor of the shell and the prompt.
 
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use rustyline::completion::Completer;
@@ -9,7 +10,7 @@ use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{CompletionType, Config, Context, Helper};
+use rustyline::{Behavior, CompletionType, Config, Context, Helper};
 use tercet::{Diagnostic, HostError, Source, Stop, printable};
 
 use crate::console::Console;
@@ -74,7 +75,12 @@ fn fail(console: &mut Console, error: &ReadlineError) -> Exit {
 impl Editor {
     /// An editor whose history is the file of this name in Tercet's data folder.
     pub fn open(console: &mut Console, history: &str, is_unfinished: fn(&str) -> bool) -> Result<Self, Exit> {
-        let config = Config::builder().history_ignore_space(true).completion_type(CompletionType::List);
+        // What moves the cursor must not end up in a pipe or a file.
+        let behavior = if io::stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
+        let config = Config::builder()
+            .behavior(behavior)
+            .history_ignore_space(true)
+            .completion_type(CompletionType::List);
         let mut editor = config
             .max_history_size(HISTORY_SIZE)
             .and_then(|config| rustyline::Editor::with_config(config.build()))
@@ -93,7 +99,8 @@ impl Editor {
     ///
     /// A row of spaces wraps unless it starts in the first column.
     pub fn fresh_line(&mut self) -> String {
-        self.editor.dimensions().map(|(columns, _)| " ".repeat(columns.into()) + "\r").unwrap_or_default()
+        let size = self.editor.dimensions().filter(|_| io::stdout().is_terminal());
+        size.map(|(columns, _)| " ".repeat(columns.into()) + "\r").unwrap_or_default()
     }
 
     /// Sets what Tab completes.

@@ -52,17 +52,18 @@ impl Job<'_> {
 
     /// The same, on a machine that may be kept `open` for a shell.
     pub fn execute_open(self, console: &mut Console, open: bool) -> Result<Ended, Exit> {
-        self.execute_by(console, open, |vm, console, trace| {
+        let trace = self.execution.trace;
+        self.execute_by(console, open, |vm, console| {
             run(vm, &mut console.host, console.verbosity, console.log.as_mut(), trace)
         })
     }
 
-    /// The same, with another way to `drive` the machine, which is told whether to trace.
+    /// The same, with another way to `drive` the machine.
     pub fn execute_by(
         self,
         console: &mut Console,
         open: bool,
-        drive: impl FnOnce(&mut Vm, &mut Console, bool) -> Result<u8, Stop>,
+        drive: impl FnOnce(&mut Vm, &mut Console) -> Result<u8, Stop>,
     ) -> Result<Ended, Exit> {
         let (execution, name) = (self.execution, self.origin.name());
         name_log(console, execution, &name);
@@ -94,9 +95,7 @@ impl Job<'_> {
         }
 
         let loaded = Instant::now();
-        // Octopus writes its own trace, with events.
-        let trace = execution.trace && !matches!(vm.engine(), Engine::Octopus(_));
-        let mut result = drive(&mut vm, console, trace);
+        let mut result = drive(&mut vm, console);
         options.interrupt.set_watch(None);
         if let Engine::Octopus(machine) = vm.engine() {
             result = self.octopus.close_report(console, machine, result);
@@ -161,8 +160,7 @@ fn read_within(console: &mut Console, origin: &Origin, memory: u64) -> Result<Ve
     let name = origin.name();
     let bytes = origin.read_within(&mut console.host, memory).map_err(|error| match error {
         HostError::Failed(cause) => {
-            console
-                .report(Stage::Environment, &Diagnostic::error("io", format!("cannot read {name}: {cause}")));
+            console.report(Stage::Environment, &origin.unreadable(cause));
             Exit::REFUSED
         }
         error => console.stop(Stage::Environment, &error.into()),
@@ -222,6 +220,8 @@ pub fn run(
     log: Option<&mut ErrorLog>,
     trace: bool,
 ) -> Result<u8, Stop> {
+    // Octopus writes its own trace, with events.
+    let trace = trace && !matches!(vm.engine(), Engine::Octopus(_));
     let mut log = log.filter(|log| log.level >= Level::Debug);
     let stepping = trace || verbosity >= Level::Debug || log.is_some();
     let mut observer = |position: &Position, host: &mut dyn Host| {

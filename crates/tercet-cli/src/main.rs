@@ -26,6 +26,7 @@ mod session;
 mod shell;
 mod stats;
 mod tables;
+mod tips;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -66,7 +67,8 @@ fn main() -> ExitCode {
             console.set_verbosity(cli.debug);
             cli.command.execute(&mut console, cli.bus).unwrap_or_else(|exit| exit)
         }
-        Err(error) => {
+        Err(mut error) => {
+            tips::advise(&mut error, &words);
             if let Some(path) = error_log::named_in(&words).filter(|_| error.use_stderr()) {
                 console.open_log(path, console::Level::Error);
             }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Args};
 use tercet::hec::Sizes;
 use tercet::host::Grants;
 use tercet::{Format, JitMode, Limits};
@@ -44,23 +44,35 @@ impl Given {
 /// The options of the commands that take one program of any machine.
 #[derive(Args)]
 #[group(skip)]
+#[command(group = ArgGroup::new("program").required(true))]
 pub struct JobOptions {
+    /// A path, - for standard input, or an http(s) URL
+    #[arg(group = "program")]
+    source: Option<PathBuf>,
+    /// Take this BUND source text for the program
+    #[arg(short = 'e', long = "eval", value_name = "TEXT", group = "program", allow_hyphen_values = true)]
+    text: Option<String>,
     /// The machine and form, where the extension does not say
     #[arg(long, value_name = "NAME", value_parser = format(), ignore_case = true)]
-    format: Option<Format>,
+    pub format: Option<Format>,
     /// The program's own arguments
     #[arg(last = true, value_name = "ARGS")]
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
     #[command(flatten)]
-    execution: Execution,
+    pub execution: Execution,
     #[command(flatten)]
-    hec: HecSizes,
+    pub hec: HecSizes,
 }
 
 impl JobOptions {
-    pub fn job(&self, origin: Origin, octopus: octopus::Settings) -> Job<'_> {
+    /// None only if the command has added another way to the group `program`.
+    pub fn origin(&self) -> Option<Origin> {
+        self.source.clone().map(Origin::named).or(self.text.clone().map(Origin::Text))
+    }
+
+    pub fn job(&self, octopus: octopus::Settings) -> Job<'_> {
         Job {
-            origin,
+            origin: self.origin().expect("the command line must name a program"),
             format: self.format,
             arguments: self.arguments.clone(),
             sizes: self.hec.sizes(),
@@ -169,6 +181,12 @@ pub struct Bus {
     set_connect_mode: bool,
     #[arg(short = 'n', value_name = "N", hide = true)]
     pub workers: Option<usize>,
+}
+
+/// Hides the options of these names, which a command shares with `run` but has no use for.
+#[cfg(any(feature = "bus", feature = "debug"))]
+pub fn hide(names: &'static [&str]) -> impl Fn(clap::Arg) -> clap::Arg {
+    |option| if names.contains(&option.get_id().as_str()) { option.hide(true) } else { option }
 }
 
 /// Parses the value of `--format`.

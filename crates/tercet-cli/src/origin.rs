@@ -1,5 +1,6 @@
 //! Where programs come from.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -55,6 +56,11 @@ impl Origin {
             Self::Text(_) => "<eval>".into(),
             Self::Image(_) => "<bytes>".into(),
         }
+    }
+
+    /// The error for a `cause` that keeps it from being read.
+    pub fn unreadable(&self, cause: impl Display) -> Box<Diagnostic> {
+        Diagnostic::error("io", format!("cannot read {}: {cause}", self.name())).into()
     }
 
     /// The `chosen` format, or else the one that the name stands for.

@@ -29,7 +29,7 @@ impl Profiling {
     /// Runs the job, and reports on as much of it as ran.
     pub fn execute(&self, job: Job<'_>, console: &mut Console) -> Result<Exit, Exit> {
         let mut profile = Profile::default();
-        let exit = job.execute_by(console, false, |vm, console, _| profile.run(vm, &mut console.host))?.exit;
+        let exit = job.execute_by(console, false, |vm, console| profile.run(vm, &mut console.host))?.exit;
         if self.profile && exit != Exit::CLOSED_PIPE {
             console.remark(&profile.table());
         }

@@ -1,6 +1,7 @@
-//! What `agent` and `feed` share, and how a feed shows what its jobs print.
+//! What `agent` and `feed` share, what an agent needs of its process, and how a feed shows what its jobs print.
 
 pub mod output;
+pub mod process;
 
 use std::path::PathBuf;
 
@@ -51,9 +52,4 @@ impl Connection {
 /// Shows an option of [`Bus`] that takes an endpoint.
 pub fn endpoint(help: &'static str) -> impl FnOnce(Arg) -> Arg {
     move |option| option.hide(false).value_name("ENDPOINT").help_heading("Bus").help(help)
-}
-
-/// Hides the options of these names, which a command shares with `run` only to say who takes them instead.
-pub fn hide(names: &'static [&str]) -> impl Fn(Arg) -> Arg {
-    |option| if names.contains(&option.get_id().as_str()) { option.hide(true) } else { option }
 }

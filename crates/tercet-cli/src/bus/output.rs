@@ -7,6 +7,8 @@ use tercet::host::System;
 use tercet::{Host, HostError, Request, Stream};
 use tercet_bus::feed::{Progress, Sink};
 
+use crate::console::obeys_escapes;
+
 /// The least time between two reports of progress.
 const PERIOD: Duration = Duration::from_millis(100);
 
@@ -30,7 +32,7 @@ pub struct Plain<'a> {
 
 impl<'a> Plain<'a> {
     pub fn new(host: &'a mut System) -> Self {
-        let next_report = io::stderr().is_terminal().then(Instant::now);
+        let next_report = obeys_escapes(io::stderr()).then(Instant::now);
         Self {
             host,
             next_report,

@@ -1,24 +1,23 @@
 //! `tercet agent`
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use std::{io, thread};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use signal_hook::consts::{SIGINT, SIGTERM};
-use tercet::{Diagnostic, Engine, Host, Interrupt, Stop, Vm, Watch};
-use tercet_bus::agent::{self, Event, Process, Settings};
-use tercet_bus::wire::{self, End, Job};
+use tercet::{Diagnostic, Interrupt};
+use tercet_bus::agent::{self, Settings};
+use tercet_bus::wire;
 
+use crate::bus::process::ThisProcess;
 use crate::bus::{self, Connection};
 use crate::console::{Console, Level};
 use crate::error_log::Stage;
 use crate::execute;
 use crate::exit::Exit;
 use crate::options::{self, Bus, Execution};
-use crate::resident::Ceiling;
 
 const EXAMPLES: &str = "\
 The limits are the most that a job gets, and the grants are all that it gets.
@@ -28,12 +27,6 @@ Examples:
   tercet agent --bus tcp/127.0.0.1:7447 --name b   join that agent";
 
 const MOST_WORKERS: usize = 1024;
-
-/// So many lines may wait for a slow reader of the log. Further ones are counted and dropped.
-const BACKLOG: usize = 8192;
-
-/// The most characters of a caller's text in a line of the log.
-const QUOTED: usize = 200;
 
 #[derive(Args)]
 #[command(
@@ -45,7 +38,7 @@ const QUOTED: usize = 200;
     mut_arg("timeout", |option| option.default_value("60s")),
     mut_arg("memory", |option| option.default_value("256MiB")),
     mut_arg("max_output", |option| option.default_value("64MiB")),
-    mut_args(bus::hide(&["error_log", "log_level", "trace", "stats"])),
+    mut_args(options::hide(&["error_log", "log_level", "trace", "stats"])),
 )]
 pub struct Agent {
     /// What feeds call this agent [default: made up]
@@ -96,16 +89,13 @@ impl Agent {
         if network.joins() {
             console.remark(&Level::Info.line(&format!("connecting: {network}")));
         }
-        let (log, lines) = mpsc::sync_channel(BACKLOG);
-        let (memory, place) = (settings.most_memory(), network.to_string());
-        let logs_jobs = console.verbosity >= Level::Warn;
-        let process = ThisProcess { log, dropped: AtomicU64::new(0), logs_jobs, memory, place };
+        let (process, log) = ThisProcess::new(&settings, &network, console.verbosity);
         let serving = thread::spawn(move || agent::serve(&network, settings, process, &stop));
         loop {
             // One write for many lines, and no worker has to wake this thread.
             thread::sleep(Duration::from_millis(20));
             let is_over = serving.is_finished();
-            console.remark(&lines.try_iter().take(BACKLOG).collect::<String>());
+            console.remark(&log.take_lines());
             if is_over {
                 break;
             }
@@ -127,55 +117,4 @@ fn stop_on_signals(stop: &Interrupt) -> io::Result<()> {
         execute::cancel_on(signal, stop.clone())?;
     }
     Ok(())
-}
-
-struct ThisProcess {
-    log: SyncSender<String>,
-    dropped: AtomicU64,
-    logs_jobs: bool,
-    memory: u64,
-    place: String,
-}
-
-impl Process for ThisProcess {
-    fn run(&self, vm: &mut Vm, host: &mut dyn Host, job: &Job) -> Result<u8, Stop> {
-        let verbosity =
-            Level::value_variants().get(usize::from(job.verbosity)).copied().unwrap_or(Level::Trace);
-        // Octopus writes its own trace.
-        let trace = job.trace && !matches!(vm.engine(), Engine::Octopus(_));
-        execute::run(vm, host, verbosity, None, trace)
-    }
-
-    fn watch(&self) -> Box<dyn Watch> {
-        Box::new(Ceiling::over(self.memory))
-    }
-
-    fn log(&self, event: Event<'_>) {
-        let mut text = match event {
-            Event::Ready { name } => format!("{name} is ready at {}", self.place),
-            Event::Stopping => "stopping once the jobs have ended; a second signal stops at once".into(),
-            _ if !self.logs_jobs => return,
-            Event::Ended { job, end } => summary(job, end),
-            Event::Refused(refusal) => format!("refused a job: {:.QUOTED$}", refusal.message),
-        };
-        let dropped = self.dropped.swap(0, Ordering::Relaxed);
-        if dropped > 0 {
-            text += &format!(" ({dropped} earlier lines found no reader)");
-        }
-        if self.log.try_send(Level::Info.line(&text)).is_err() {
-            self.dropped.fetch_add(dropped + 1, Ordering::Relaxed);
-        }
-    }
-}
-
-fn summary(job: &Job, end: &End) -> String {
-    let name: String = job.name.chars().take(QUOTED).collect();
-    let (milliseconds, fuel) =
-        ((end.load_us + end.run_us) as f64 / 1e3, end.usage.map_or(0, |usage| usage.fuel));
-    let (input, status) = (job.input.as_ref().map_or(0, |input| input.len()), end.status);
-    let error = end.errors.first().map(|error| format!(" error={}", error.kind)).unwrap_or_default();
-    format!(
-        "job {name:?} sha256={:.12} status={status} ms={milliseconds:.3} fuel={fuel} in={input} out={}{error}",
-        end.sha256, end.sent
-    )
 }

@@ -19,8 +19,11 @@ Example:
 #[command(after_help = EXAMPLE)]
 pub struct Check {
     /// Paths, - for standard input, or http(s) URLs
-    #[arg(required = true, value_name = "SOURCE")]
+    #[arg(required_unless_present = "eval", value_name = "SOURCE")]
     sources: Vec<PathBuf>,
+    /// Check this BUND source text
+    #[arg(short, long, value_name = "TEXT", conflicts_with = "sources", allow_hyphen_values = true)]
+    eval: Option<String>,
     /// The machine and form, where the extension does not say
     #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
     format: Option<Format>,
@@ -40,7 +43,7 @@ impl Check {
         let hec = self.hec.sizes();
         let memory = Limits::default().memory.saturating_add(hec.heap).saturating_add(hec.stack);
         let mut exit = Exit::FINISHED;
-        for origin in self.sources.into_iter().map(Origin::named) {
+        for origin in self.sources.into_iter().map(Origin::named).chain(self.eval.map(Origin::Text)) {
             if let Some(log) = &mut console.log {
                 log.program = origin.name();
             }

@@ -11,21 +11,23 @@ use tercet::{HostError, Stop};
 use tercet_debug::prompt::{self, Manner};
 use tercet_debug::{Launch, view};
 
-use crate::console::Console;
+use crate::console::{Console, obeys_escapes};
 use crate::exit::Exit;
-use crate::options::JobOptions;
-use crate::origin::Origin;
+use crate::options::{self, JobOptions};
 
 const EXAMPLES: &str = "\
 Examples:
   tercet debug examples/bund/primes.bund
+  tercet debug --input events.jsonl -e '{ :ms get println } stdin.json'
   printf 'break factorial\\ncontinue\\nback 2\\nstate\\n' | tercet debug examples/hec/factorial.asm";
 
 #[derive(Args)]
-#[command(args_override_self = true, after_help = EXAMPLES)]
+#[command(
+    args_override_self = true,
+    after_help = EXAMPLES,
+    mut_args(options::hide(&["jit", "trace", "stats"])),
+)]
 pub struct Debug {
-    /// A path, or an http(s) URL
-    file: PathBuf,
     /// The program's standard input, which is otherwise empty
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -35,9 +37,8 @@ pub struct Debug {
 
 impl Debug {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
-        let job = self.options.job(Origin::named(self.file), Default::default());
-        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        let has_screen = io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb;
+        let job = self.options.job(Default::default());
+        let has_screen = io::stdin().is_terminal() && obeys_escapes(io::stdout());
         let colour = console.colour;
         job.debug(console, self.input.as_deref(), |launch| match has_screen {
             true => show(launch, colour),

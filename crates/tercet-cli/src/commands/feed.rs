@@ -2,10 +2,9 @@
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 use tercet::host::{Grants, System};
 use tercet::{
     Diagnostic, Environment, Format, Host, Interrupt, Limits, Note, Request, Stream, printable, status,
@@ -19,7 +18,7 @@ use crate::bus::{self, Connection};
 use crate::console::Console;
 use crate::error_log::Stage;
 use crate::exit::Exit;
-use crate::options::{self, Bus, Execution, Given, HecSizes};
+use crate::options::{self, Bus, Given, JobOptions};
 use crate::origin::Origin;
 use crate::{execute, stats};
 
@@ -36,27 +35,15 @@ const ALL_MEMORY: &str = "1EiB";
 
 #[derive(Args)]
 #[command(
-    group = ArgGroup::new("program").required(true),
     args_override_self = true,
     after_help = EXAMPLES,
     mut_arg("bus", bus::endpoint("An agent or Zenoh router; repeat it for a spare [env: ZENOH_ADDRESS] [default: tcp/127.0.0.1:7447]")),
+    // Here `--eval` is the option of `bundvm`.
+    mut_arg("text", |option| option.long(None)),
     mut_arg("memory", |option| option.default_value(ALL_MEMORY).hide_default_value(true)),
-    mut_args(bus::hide(&["jit", "allow_read", "allow_write", "allow_run", "allow_env", "allow_net"])),
+    mut_args(options::hide(&["jit", "allow_read", "allow_write", "allow_run", "allow_env", "allow_net"])),
 )]
 pub struct Feed {
-    /// A path, - for standard input, or an http(s) URL
-    #[arg(group = "program")]
-    source: Option<PathBuf>,
-    /// Run this BUND source text
-    #[arg(short = 'e', value_name = "TEXT", group = "program", allow_hyphen_values = true)]
-    text: Option<String>,
-    /// The machine and form, where the extension does not say
-    #[arg(long, value_name = "NAME", value_parser = options::format(), ignore_case = true)]
-    format: Option<Format>,
-    /// The program's own arguments
-    #[arg(last = true, value_name = "ARGS")]
-    arguments: Vec<String>,
-
     /// Use only the agent of this name
     #[arg(long, value_name = "NAME", value_parser = wire::agent_name)]
     to: Option<String>,
@@ -79,9 +66,7 @@ pub struct Feed {
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
-    execution: Execution,
-    #[command(flatten)]
-    hec: HecSizes,
+    options: JobOptions,
     #[command(flatten, next_help_heading = "A program of JSON instructions")]
     given: Given,
 }
@@ -90,8 +75,8 @@ impl Feed {
     pub fn execute(self, console: &mut Console, before: Bus) -> Result<Exit, Exit> {
         let program = self.origin();
         let name = program.as_ref().map(|(origin, _)| origin.name()).unwrap_or_default();
-        execute::name_log(console, &self.execution, &name);
-        if self.execution.grants() != Grants::default() {
+        execute::name_log(console, &self.options.execution, &name);
+        if self.options.execution.grants() != Grants::default() {
             let error = Diagnostic::error("usage", "a job cannot ask for a grant");
             return Err(console.misuse(&error.help("give the --allow-… option to `tercet agent`")));
         }
@@ -103,7 +88,8 @@ impl Feed {
         let network = self.connection.topology(before).for_feed().map_err(|error| console.misuse(&error))?;
         let interrupt = console.host.interrupt().clone();
         execute::cancel_on_ctrl_c(console, interrupt.clone());
-        let untimed = std::mem::replace(&mut console.host, own_host(&interrupt, self.execution.timeout));
+        let untimed =
+            std::mem::replace(&mut console.host, own_host(&interrupt, self.options.execution.timeout));
         let job = program.map(|(origin, format)| self.job(console, &origin, format)).transpose()?;
         console.host = untimed;
 
@@ -126,17 +112,17 @@ impl Feed {
     }
 
     fn origin(&self) -> Option<(Origin, Option<Format>)> {
-        let own = self.source.clone().map(Origin::named).or(self.text.clone().map(Origin::Text));
-        let instructions = self.given.origin().map(|origin| (origin, self.format.or(Some(Format::Json))));
-        own.map(|origin| (origin, self.format)).or(instructions)
+        let format = self.options.format;
+        let instructions = self.given.origin().map(|origin| (origin, format.or(Some(Format::Json))));
+        self.options.origin().map(|origin| (origin, format)).or(instructions)
     }
 
     /// Reads the program. One that no agent would take is refused here, with no need of an agent or of input.
     fn job(&self, console: &mut Console, origin: &Origin, format: Option<Format>) -> Result<Job, Exit> {
         let format = origin.format(format).map_err(|error| console.misuse(&error))?;
-        let (program, sizes) = (execute::read(console, origin)?, self.hec.sizes());
-        let environment =
-            Environment { hec: sizes, memory: self.execution.memory.min(Limits::default().memory) };
+        let JobOptions { arguments, execution, hec, .. } = &self.options;
+        let (program, sizes) = (execute::read(console, origin)?, hec.sizes());
+        let environment = Environment { hec: sizes, memory: execution.memory.min(Limits::default().memory) };
         if let Err(error) = execute::verify(console, origin.name(), program.clone(), format, environment)?
             // Only the agent knows how much memory there is.
             && status::of_refusal(error.diagnostics()) != status::LIMIT
@@ -147,12 +133,12 @@ impl Feed {
             program: Some(program.into()),
             format: format.name().into(),
             name: origin.name(),
-            args: self.arguments.clone(),
-            limits: wire::Limits::new(self.execution.limits(), self.execution.timeout),
+            args: arguments.clone(),
+            limits: wire::Limits::new(execution.limits(), execution.timeout),
             heap: sizes.heap,
             stack: sizes.stack,
             verbosity: console.verbosity as u8,
-            trace: self.execution.trace,
+            trace: execution.trace,
             ..Job::default()
         })
     }
@@ -160,7 +146,7 @@ impl Feed {
     /// All of standard input, unless that is a terminal.
     fn input(&self, console: &Console, feed: &mut feed::Feed) -> Result<Bytes, Failure> {
         feed.await_agent()?;
-        let mut host = own_host(console.host.interrupt(), self.execution.timeout);
+        let mut host = own_host(console.host.interrupt(), self.options.execution.timeout);
         let is_terminal = io::stdin().is_terminal();
         feed.read_whole(|| if is_terminal { Ok(Vec::new()) } else { host.call(Request::Read)?.bytes() })
     }
@@ -226,7 +212,7 @@ impl Feed {
             console.record(stage, error);
             words += &console.render(error);
         }
-        if let Some(usage) = end.usage.filter(|_| self.execution.stats) {
+        if let Some(usage) = end.usage.filter(|_| self.options.execution.stats) {
             words += &stats::report(
                 &usage.into(),
                 Duration::from_micros(end.load_us),

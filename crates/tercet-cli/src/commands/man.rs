@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory};
 use crate::Cli;
 use crate::console::Console;
 use crate::exit::Exit;
-use crate::save::unwritten;
+use crate::save::{save, unwritten};
 
 const EXAMPLE: &str = "\
 Example:
@@ -24,9 +24,18 @@ pub struct Man {
 
 impl Man {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
-        fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
-            .map(|()| Exit::FINISHED)
-            .map_err(|error| unwritten(console, &self.folder, &error))
+        fs::create_dir_all(&self.folder).map_err(|error| unwritten(console, &self.folder, &error))?;
+        let mut tercet = Cli::command().disable_help_subcommand(true);
+        tercet.build();
+        for command in tercet.get_subcommands().chain([&tercet]) {
+            let page =
+                clap_mangen::Man::new(command.clone()).source(concat!("tercet ", env!("CARGO_PKG_VERSION")));
+            let mut roff = Vec::new();
+            page.render(&mut roff).expect("a vector takes any bytes");
+            // The examples are laid out already, and filling would break their lines.
+            let roff = String::from_utf8_lossy(&roff).replace(".SH EXTRA\n", ".SH USAGE\n.nf\n");
+            save(console, &self.folder.join(page.get_filename()), roff.as_bytes())?;
+        }
+        Ok(Exit::FINISHED)
     }
 }

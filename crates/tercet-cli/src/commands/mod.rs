@@ -118,8 +118,10 @@ mod tests {
 
     #[test]
     fn the_help_of_every_command_has_examples_that_parse() {
-        for command in Cli::command().get_subcommands() {
-            let start = format!("tercet {}", command.get_name());
+        let tercet = Cli::command();
+        let commands =
+            tercet.get_subcommands().map(|command| (format!("tercet {}", command.get_name()), command));
+        for (start, command) in commands.chain([("tercet run".into(), &tercet)]) {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let (_, lines) = help.split_once("Example").unwrap_or_default();
             let examples: Vec<_> =

@@ -1,14 +1,11 @@
 //! `tercet run`
 
-use std::path::PathBuf;
-
-use clap::{ArgGroup, Args};
+use clap::Args;
 
 use crate::console::Console;
 use crate::exit::Exit;
 use crate::octopus::{Settings, Sound};
 use crate::options::JobOptions;
-use crate::origin::Origin;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,14 +15,8 @@ Examples:
   tercet run --allow-read . count.bund -- notes.txt";
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("program").required(true), args_override_self = true, after_help = EXAMPLES)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub struct Run {
-    /// A path, - for standard input, or an http(s) URL
-    #[arg(group = "program")]
-    source: Option<PathBuf>,
-    /// Run this BUND source text
-    #[arg(short, long, value_name = "TEXT", group = "program", allow_hyphen_values = true)]
-    eval: Option<String>,
     #[command(flatten)]
     options: JobOptions,
     #[cfg(feature = "debug")]
@@ -37,8 +28,7 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self, console: &mut Console) -> Result<Exit, Exit> {
-        let origin = self.source.map_or_else(|| Origin::Text(self.eval.unwrap_or_default()), Origin::named);
-        let job = self.options.job(origin, Settings { sound: self.sound, report: None });
+        let job = self.options.job(Settings { sound: self.sound, report: None });
         #[cfg(feature = "debug")]
         if self.profiling.is_wanted() {
             return self.profiling.execute(job, console);

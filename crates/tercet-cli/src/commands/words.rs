@@ -22,12 +22,13 @@ leaves, bottom first. A control word cannot be redefined, and a lambda written d
 const EXAMPLES: &str = "\
 Examples:
   tercet words
-  tercet words stdin.json";
+  tercet words stdin.json
+  tercet words statistics";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Words {
-    /// The word to explain; without one, all are listed
+    /// The word to explain, or a family or prefix to list; without one, all are listed
     #[arg(allow_hyphen_values = true)]
     name: Option<String>,
     /// Write the whole reference as a Markdown page
@@ -40,7 +41,7 @@ impl Words {
         let text = match &self.name {
             Some(name) => explain(name).map_err(|error| console.misuse(&error))?,
             None if self.markdown => page(),
-            None => list(),
+            None => list(&Article::all()),
         };
         console.print(&text).map(|()| Exit::FINISHED)
     }
@@ -49,14 +50,22 @@ impl Words {
 fn explain(name: &str) -> Result<String, Box<Diagnostic>> {
     let named = Some(Article::named(name)).filter(|articles| !articles.is_empty());
     let articles = named.or_else(|| Some(Article::named(name.strip_prefix('$')?))).unwrap_or_default();
-    if articles.is_empty() {
+    if !articles.is_empty() {
+        return Ok(articles.iter().map(explanation).collect::<Vec<_>>().join("\n"));
+    }
+    let prefix = format!("{}.", name.trim_end_matches('.'));
+    let mut kin = Article::all();
+    kin.retain(|article| {
+        article.family == name || article.names.iter().any(|name| name.starts_with(&prefix))
+    });
+    if kin.is_empty() {
         let help = match &nearest(name, std::iter::empty())[..] {
-            [] => "`tercet words` lists them all".into(),
+            [] => "`tercet words` lists them all, a line each, for `grep`".into(),
             near => format!("did you mean `{}`?", near.join("`, `")),
         };
         return Err(Diagnostic::error("undefined", format!("there is no word `{name}`")).help(help).into());
     }
-    Ok(articles.iter().map(explanation).collect::<Vec<_>>().join("\n"))
+    Ok(list(&kin))
 }
 
 fn explanation(article: &Article) -> String {
@@ -83,18 +92,15 @@ fn one_line(text: &str) -> String {
 }
 
 /// Each family's `heading`, with a `row` for each of its words.
-fn by_family(heading: fn(&str) -> String, row: fn(&Article) -> String) -> String {
+fn by_family(articles: &[Article], heading: fn(&str) -> String, row: fn(&Article) -> String) -> String {
     let section =
         |family: &[Article]| heading(&family[0].family) + &family.iter().map(row).collect::<String>();
-    Article::all()
-        .chunk_by(|left, right| left.family == right.family)
-        .map(section)
-        .collect::<Vec<_>>()
-        .join("\n")
+    articles.chunk_by(|left, right| left.family == right.family).map(section).collect::<Vec<_>>().join("\n")
 }
 
-fn list() -> String {
+fn list(articles: &[Article]) -> String {
     by_family(
+        articles,
         |family| format!("{family}\n"),
         |article| {
             let mut row = format!("  {:28} {:20} {}", article.names[0], article.effect, meaning(article));
@@ -112,7 +118,7 @@ fn page() -> String {
             "## {family}\n\n| word | effect | meaning | `.` form | example |\n| --- | --- | --- | --- | --- |\n"
         )
     };
-    format!("{PREFACE}\n{}", by_family(heading, table_row))
+    format!("{PREFACE}\n{}", by_family(&Article::all(), heading, table_row))
 }
 
 fn table_row(article: &Article) -> String {

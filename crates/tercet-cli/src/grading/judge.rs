@@ -81,8 +81,7 @@ impl Judge<'_> {
             errors: &mut verdict.errors,
             most_errors: execution.max_output.unwrap_or(u64::MAX),
         };
-        let trace = execution.trace && !matches!(program, Program::Octopus(_));
-        let result = execute::run(&mut vm, &mut host, self.verbosity, None, trace);
+        let result = execute::run(&mut vm, &mut host, self.verbosity, None, execution.trace);
         if execution.stats {
             verdict
                 .errors
@@ -138,7 +137,7 @@ fn check_claim(claim: bund::Claim, verdict: &mut Verdict) -> Judged {
 }
 
 fn unreadable(path: &Path, cause: impl Display) -> Box<Diagnostic> {
-    Diagnostic::error("io", format!("cannot read {}: {cause}", name(path))).into()
+    Origin::File(path.into()).unreadable(cause)
 }
 
 fn diagnostic(stop: impl Into<Stop>) -> Box<Diagnostic> {

@@ -1,13 +1,13 @@
 //! Verdicts as lines or as JSON, and the count of finished cases on a terminal.
 
-use std::io::{self, IsTerminal};
+use std::io;
 
 use serde_json::{Value, json};
 use tercet::{Diagnostic, HostError, printable, spelled};
 
 use super::cases::{Case, name};
 use super::judge::Verdict;
-use crate::console::Console;
+use crate::console::{Console, obeys_escapes};
 use crate::error_log::Stage;
 use crate::exit::Exit;
 
@@ -25,7 +25,7 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(console: &'a mut Console, total: usize, json: bool) -> Self {
-        let watched = io::stderr().is_terminal();
+        let watched = obeys_escapes(io::stderr());
         Self { console, total, failed: 0, json: json.then(Vec::new), watched, progress: 0 }
     }
 

@@ -36,6 +36,21 @@ fn a_wrong_command_line_is_status_2_and_names_the_cause() {
 }
 
 #[test]
+fn a_command_line_in_the_manner_of_awk_gets_a_tip() {
+    let folder = folder_with(&[("a.bund", "1"), ("log", "")]);
+    let lines: &[(&[&str], &str)] = &[
+        (&["a.bund"], "`tercet run`"),
+        (&["-e", "1"], "`tercet run`"),
+        (&["run", "a.bund", "log"], "`< log`"),
+        (&["run", "-e", "1", "log"], "`< log`"),
+        (&["run", "a.bund", "7"], "after `--`"),
+    ];
+    for (arguments, tip) in lines {
+        assert_has(stderr(&run_in(&folder, arguments).code(2)), &[tip]);
+    }
+}
+
+#[test]
 fn the_version_is_a_result() {
     for word in ["version", "--version"] {
         run(&[word]).success().stderr("").stdout(concat!("tercet ", env!("CARGO_PKG_VERSION"), "\n"));
@@ -45,6 +60,7 @@ fn the_version_is_a_result() {
 #[test]
 fn source_text_may_start_with_a_hyphen() {
     run(&["run", "-e", "-1 println"]).success().stdout("-1\n");
+    assert_has(stderr(&run(&["check", "-e", "-1 pritnln"]).code(3)), &["`println`"]);
 }
 
 #[test]

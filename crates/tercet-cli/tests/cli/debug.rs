@@ -41,6 +41,13 @@ fn input_files_and_output_are_used_once_however_often_they_are_passed() {
 }
 
 #[test]
+fn the_program_gets_its_arguments() {
+    let folder = folder_with(&[("a.bund", "args json.dump println")]);
+    let session = converse(&folder, &["debug", "a.bund", "--", "one"], "continue\n").success();
+    assert_has(stdout(&session), &["[\"one\"]"]);
+}
+
+#[test]
 fn a_mistake_gets_a_message_and_debugging_goes_on() {
     let folder = folder_with(&[("a.asm", GREETER)]);
     let commands = "contnue\nstep x\nbreak 1\nbreak 99\nbreak b.asm:3\nbreak *1\nwatch r99\nwatch *999999\ndelete 4\nd 9 1\nstep\n";
@@ -61,6 +68,16 @@ fn a_mistake_gets_a_message_and_debugging_goes_on() {
     run_in(&folder, &["asm", "--strip", "a.asm"]).success();
     let session = converse(&folder, &["debug", "a.RUN"], "break main\nbreak 3\np\nstep\n").success();
     assert_has(stdout(&session), &["stripped", "has no lines", "step 1 at address 3"]);
+}
+
+#[test]
+fn a_script_may_have_comments_and_what_is_no_script_is_told_so() {
+    let (folder, arguments) = (folder_with(&[]), ["debug", "-e", "7 :> n n"]);
+    let session = converse(&folder, &arguments, "# to the end\r\nstep 2\r\nprint n\r\n").success();
+    assert!(stdout(&session).ends_with("\nn = 7\n") && !stdout(&session).contains("error"));
+    assert_has(stdout(&converse(&folder, &arguments, "{\"ms\": 1}\n")), &["--input FILE"]);
+    let mut utf16 = assert_cmd::Command::from_std(tercet(&arguments));
+    assert_has(stdout(&utf16.write_stdin(*b"\xff\xfes\0\n\0").assert()), &["not UTF-8"]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
-//! The shell and the prompt behind a real terminal.
+//! The shell, the prompt, colour and progress behind a real terminal.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
@@ -11,7 +11,7 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, Winsize};
 use tempfile::TempDir;
 
-use crate::{PATIENCE, folder_with, tercet};
+use crate::{PATIENCE, assert_has, assert_steers_no_terminal, folder_with, tercet};
 
 const CTRL_A: &str = "\x01";
 const CTRL_C: &str = "\x03";
@@ -31,14 +31,23 @@ struct Terminal {
 
 impl Terminal {
     fn start(home: &TempDir, arguments: &[&str]) -> Self {
+        Self::start_with(home, arguments, |command| command.env("NO_COLOR", "1"))
+    }
+
+    /// The user may `adjust` the environment, and redirect streams.
+    fn start_with(
+        home: &TempDir,
+        arguments: &[&str],
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
         let path = pty::ptsname(&master, []).unwrap().into_string().unwrap();
         let side = || File::options().read(true).write(true).open(&path).unwrap();
         let mut command = tercet(arguments);
-        command.env("HOME", home.path()).env("TERM", "xterm").env("NO_COLOR", "1");
-        command.stdin(side()).stdout(side()).stderr(side());
+        command.env("HOME", home.path()).env("TERM", "xterm").current_dir(home);
+        adjust(command.stdin(side()).stdout(side()).stderr(side()));
         let take_terminal = || {
             rustix::process::setsid()?;
             Ok(rustix::process::ioctl_tiocsctty(std::io::stdin())?)
@@ -80,17 +89,92 @@ impl Terminal {
         self.sees(READY).presses(keys)
     }
 
+    /// Gives all that was shown after the last text that was expected.
     #[track_caller]
-    fn ends_with(&mut self, status: i32) {
-        let closed = std::iter::repeat_with(|| self.screen.recv_timeout(PATIENCE)).find_map(Result::err);
-        assert_eq!(closed, Some(RecvTimeoutError::Disconnected));
+    fn ends_with(&mut self, status: i32) -> String {
+        let closed = loop {
+            match self.screen.recv_timeout(PATIENCE) {
+                Ok(piece) => self.unread.extend(piece),
+                Err(error) => break error,
+            }
+        };
+        assert_eq!(closed, RecvTimeoutError::Disconnected);
         assert_eq!(self.child.wait().unwrap().code(), Some(status));
+        String::from_utf8_lossy(&self.unread).into()
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Runs a command that ends with status 1, with either of its streams in a file and one more `variable`.
+/// It gives what the terminal showed. A file must get text alone.
+fn shown(arguments: &[&str], [output_to_file, errors_to_file]: [bool; 2], variable: (&str, &str)) -> String {
+    let home = folder_with(&[("a.bund", "1 println 0 1 /")]);
+    let path = home.path().join("file");
+    let file = || File::options().create(true).append(true).open(&path).unwrap();
+    drop(file());
+    let mut user = Terminal::start_with(&home, arguments, |command| {
+        if output_to_file {
+            command.stdout(file());
+        }
+        if errors_to_file {
+            command.stderr(file());
+        }
+        command.envs([variable])
+    });
+    let shown = user.ends_with(1);
+    assert_steers_no_terminal(&fs::read_to_string(&path).unwrap());
+    shown
+}
+
+#[test]
+fn colour_and_progress_go_only_to_a_standard_error_that_is_a_terminal() {
+    for files @ [_, errors_to_file] in [[false, false], [true, false], [false, true], [true, true]] {
+        for variable in [("NO_COLOR", ""), ("NO_COLOR", "1"), ("TERM", "dumb")] {
+            let is_watched = !errors_to_file && variable.0 != "TERM";
+            let has_colour = shown(&["run", "a.bund"], files, variable).contains('\x1b');
+            let has_progress = shown(&["test", "a.bund"], files, variable).contains("0 of 1 done");
+            let expected = (is_watched && variable.1.is_empty(), is_watched);
+            assert_eq!((has_colour, has_progress), expected, "{files:?} {variable:?}");
+        }
+    }
+}
+
+#[test]
+fn the_editor_stays_on_the_terminal_when_output_goes_to_a_file() {
+    let prompts = [
+        ("repl", "6 7 * println\r"),
+        #[cfg(feature = "shell")]
+        ("shell", "(displayln (* 6 7))\r"),
+    ];
+    for (prompt, entry) in prompts {
+        let home = folder_with(&[]);
+        let path = home.path().join("file");
+        let mut user =
+            Terminal::start_with(&home, &[prompt], |command| command.stdout(File::create(&path).unwrap()));
+        user.types(entry).types(CTRL_D).ends_with(0);
+        let output = fs::read_to_string(path).unwrap();
+        assert_has(&output, &["\n42\n"]);
+        assert_steers_no_terminal(&output);
+    }
+}
+
+#[test]
+#[cfg(feature = "debug")]
+fn the_debugger_s_view_has_colour_unless_that_is_turned_off() {
+    for (no_colour, has_colour) in [("", true), ("1", false)] {
+        let home = folder_with(&[]);
+        let mut user = Terminal::start_with(&home, &["debug", "-e", "1 2"], |command| {
+            command.env("NO_COLOR", no_colour)
+        });
+        termios::tcsetwinsize(&user.keyboard, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 })
+            .unwrap();
+        let shown = user.sees("source").presses("q").ends_with(0);
+        assert_eq!(shown.contains("38;5;"), has_colour, "{shown:?}");
     }
 }
 

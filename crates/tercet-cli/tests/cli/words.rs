@@ -35,6 +35,26 @@ fn the_list_has_families_and_effects() {
 }
 
 #[test]
+fn a_family_or_a_prefix_lists_its_words() {
+    for name in ["statistics", "stat", "stat."] {
+        let listed = run(&["words", name]).success();
+        assert_has(stdout(&listed), &["statistics\n", "  stat.median "]);
+        assert!(!stdout(&listed).contains("println"));
+    }
+}
+
+#[test]
+fn the_editor_colours_every_control_word() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../editors/vscode/syntaxes/bund.json");
+    let grammar = std::fs::read_to_string(path).unwrap().replace('\\', "");
+    let list = run(&["words"]);
+    let rows = stdout(&list).lines().filter(|row| row.contains("A control word."));
+    let names: Vec<_> = rows.map(|row| format!("|{}|", row.split_whitespace().next().unwrap())).collect();
+    assert!(names.len() > 20);
+    assert_has(&grammar, &Vec::from_iter(names.iter().map(String::as_str)));
+}
+
+#[test]
 fn an_unknown_word_gets_the_nearest_names() {
     for (name, help) in [("pritnln", "`println`"), ("upper", "`string.upper`"), ("zzzzzz", "lists them all")]
     {
