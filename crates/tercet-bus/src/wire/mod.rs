@@ -34,7 +34,8 @@ pub fn agent_name(text: &str) -> Result<String, &'static str> {
 
 /// What a request calls a program that it does not carry.
 pub(crate) fn sha256(program: &[u8]) -> String {
-    hex::encode(ring::digest::digest(&ring::digest::SHA256, program))
+    let digest = ring::digest::digest(&ring::digest::SHA256, program);
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
