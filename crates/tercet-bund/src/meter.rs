@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::swap;
 use std::thread::LocalKey;
 
-use tercet_core::{Gauge, Interrupt, Limit, Limits, Meter};
+use tercet_core::{Fuel, Gauge, Interrupt, Limit, Limits, Meter};
 
 use crate::signal::Result;
 use crate::value::{Replica, Replicate};
@@ -64,31 +64,27 @@ impl Drop for Installed<'_> {
     }
 }
 
-/// As [`Installed`], for a machine's own meter, which is written back when this is dropped, also in a panic.
-pub struct Lent<'a>(&'a mut Meter, *const Interrupt);
+/// As [`Installed`], for a machine's own fuel and memory, which are written back when this is dropped, also in a panic.
+pub struct Lent<'a>(&'a mut Fuel, &'a mut Gauge, *const Interrupt);
 
 impl<'a> Lent<'a> {
     #[inline]
-    pub fn new(meter: &'a mut Meter, interrupt: &'a Interrupt) -> Self {
-        let mut lent = Self(meter, interrupt);
+    pub fn new(fuel: &'a mut Fuel, memory: &'a mut Gauge, interrupt: &'a Interrupt) -> Self {
+        let mut lent = Self(fuel, memory, interrupt);
         lent.exchange();
         lent
     }
 
-    /// Field by field, since a copy of the whole would stall on the gauges' padding.
+    /// Field by field, since a copy of the whole gauge would stall on its padding.
     #[inline(always)]
     fn exchange(&mut self) {
-        with(|current| {
-            swap(&mut current.fuel, &mut self.0.fuel);
-            for (one, other) in
-                [(&mut current.memory, &mut self.0.memory), (&mut current.output, &mut self.0.output)]
-            {
-                swap(&mut one.held, &mut other.held);
-                swap(&mut one.peak, &mut other.peak);
-                swap(&mut one.cap, &mut other.cap);
-            }
+        with(|Meter { fuel, memory, .. }| {
+            swap(fuel, self.0);
+            swap(&mut memory.held, &mut self.1.held);
+            swap(&mut memory.peak, &mut self.1.peak);
+            swap(&mut memory.cap, &mut self.1.cap);
         });
-        self.1 = local(&INTERRUPT, |current| current.replace(self.1));
+        self.2 = local(&INTERRUPT, |current| current.replace(self.2));
     }
 }
 
@@ -107,18 +103,6 @@ pub fn get() -> Meter {
 #[inline]
 pub fn set(new: Meter) {
     with(|meter| *meter = new);
-}
-
-/// What has been printed, and how much may be.
-#[inline]
-pub fn output() -> Gauge {
-    with(|meter| meter.output)
-}
-
-#[inline]
-pub fn set_output(output: Gauge) {
-    // Copying the whole gauge back would stall the next read of it.
-    with(|meter| (meter.output.held, meter.output.peak) = (output.held, output.peak));
 }
 
 /// The fuel left in this slice.
@@ -288,6 +272,7 @@ pub fn refused_total() -> u64 {
 pub struct Held(usize);
 
 impl Held {
+    #[inline]
     pub fn new(bytes: usize) -> Result<Self> {
         hold(bytes).map(|()| Self(bytes))
     }
@@ -312,8 +297,11 @@ impl Held {
 }
 
 impl Drop for Held {
+    #[inline]
     fn drop(&mut self) {
-        release(self.0);
+        if self.0 > 0 {
+            release(self.0);
+        }
     }
 }
 
@@ -338,6 +326,13 @@ impl<T> Default for Metered<T> {
 }
 
 impl<T> Metered<T> {
+    /// Much quicker than to [`reserve`](Metered::reserve) in a new one.
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Result<Self> {
+        Held::new(capacity.saturating_mul(size_of::<T>()))
+            .map(|held| Self { items: Vec::with_capacity(capacity), held })
+    }
+
     #[inline]
     pub fn reserve(&mut self, more: usize) -> Result {
         if self.items.capacity() - self.items.len() < more {
@@ -353,14 +348,6 @@ impl<T> Metered<T> {
             self.reserve(1)?;
         }
         self.items.push(item);
-        Ok(())
-    }
-
-    /// Pushes an item that is made in its place, which saves a large one a copy that would stall.
-    #[inline]
-    pub fn push_with(&mut self, make: impl FnOnce() -> T) -> Result {
-        self.reserve(1)?;
-        self.items.extend(std::iter::once_with(make));
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use crate::read::{self, Scaffolding};
 use crate::signal::Result;
 use crate::term::{Complaints, Origin};
 use crate::value::{Constants, Lambda};
+use crate::vm::Prelude;
 
 /// A program that is ready to run. Clones share it, across threads too.
 #[derive(Clone)]
@@ -19,6 +20,7 @@ pub struct Program(pub(crate) Arc<Loaded>);
 
 pub(crate) struct Loaded {
     pub main: Lambda,
+    pub prelude: Option<Prelude>,
     /// The lambdas that a JSON program opens and never closes.
     pub unfinished: Scaffolding,
     /// The memory that the code takes, which each machine counts as its own.
@@ -131,10 +133,13 @@ impl Loader {
         let mut complaints = Complaints::new(origin);
         let read = reader(origin, &mut constants, &mut complaints);
         let warnings = complaints.verdict()?;
-        let (main, unfinished) = read.map_err(|_| vec![Limit::Memory.diagnostic()])?;
+        let too_large = |_| vec![Limit::Memory.diagnostic()];
+        let (main, unfinished) = read.map_err(too_large)?;
+        let prelude = Prelude::of(&main, &mut constants).map_err(too_large)?;
         let bytes = meter::get().memory.held as usize;
         Ok(Program(Arc::new(Loaded {
             main,
+            prelude,
             unfinished,
             bytes,
             units: Units::default(),

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use crate::Limit;
 
 /// A deadline, and a flag that any thread may raise. Clones share the flag.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Interrupt {
-    flag: Arc<Flag>,
+    flag: Option<Arc<Flag>>,
     /// When the run's time is up.
     pub deadline: Option<Instant>,
     /// Whether the process ends with the run, so that an interrupted machine may leave a huge value unfreed.
@@ -34,7 +34,22 @@ struct Flag {
     watch: OnceLock<Mutex<Option<Box<dyn Watch>>>>,
 }
 
+impl Default for Interrupt {
+    fn default() -> Self {
+        Self::NO_FLAG.with_flag()
+    }
+}
+
 impl Interrupt {
+    /// An interrupt that costs nothing to make or clone, but has only a deadline: it ignores a cancel and a watch.
+    pub const NO_FLAG: Self = Self { flag: None, deadline: None, ends_process: false };
+
+    /// A clone, with a new flag if this has none.
+    #[must_use]
+    pub fn with_flag(&self) -> Self {
+        Self { flag: Some(self.flag.clone().unwrap_or_default()), ..*self }
+    }
+
     /// An interrupt whose deadline is `time` from now.
     pub fn after(time: Duration) -> Self {
         Self { deadline: Instant::now().checked_add(time), ..Self::default() }
@@ -42,33 +57,32 @@ impl Interrupt {
 
     /// Asks the run to end. It neither locks nor allocates, so a signal handler may call it.
     pub fn cancel(&self) {
-        if self.flag.raised.swap(true, Ordering::Relaxed) {
+        let Some(flag) = self.flag.as_ref().filter(|flag| !flag.raised.swap(true, Ordering::Relaxed)) else {
             return;
-        }
+        };
         // With the fence in `alarm`: either we see the pipe, or the waiter sees the flag.
         fence(Ordering::SeqCst);
-        if let Some((_, writer)) = self.flag.alarm.get() {
+        if let Some((_, writer)) = flag.alarm.get() {
             // One byte always fits an empty pipe whose other end we hold.
             let _ = (&mut &*writer).write(&[1]);
-            self.flag.rung.store(true, Ordering::SeqCst);
+            flag.rung.store(true, Ordering::SeqCst);
         }
     }
 
     /// Takes a [`Interrupt::cancel`] back, for a debugger that goes on after a pause.
     pub fn resume(&self) {
-        if let Some((reader, _)) =
-            self.flag.alarm.get().filter(|_| self.flag.rung.swap(false, Ordering::SeqCst))
-        {
+        let Some(flag) = &self.flag else { return };
+        if let Some((reader, _)) = flag.alarm.get().filter(|_| flag.rung.swap(false, Ordering::SeqCst)) {
             // A cancel that raced with the last call may have left its byte too.
             let _ = (&mut &*reader).read(&mut [0; 8]);
         }
-        self.flag.raised.store(false, Ordering::SeqCst);
+        flag.raised.store(false, Ordering::SeqCst);
     }
 
     /// Whether the run was asked to end.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.flag.raised.load(Ordering::Relaxed)
+        self.flag.as_ref().is_some_and(|flag| flag.raised.load(Ordering::Relaxed))
     }
 
     /// Fails if the run should end. It may read the clock, so call it between pieces of real work.
@@ -79,7 +93,7 @@ impl Interrupt {
         } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             Err(Limit::Timeout)
         } else {
-            let Some(watch) = self.flag.watch.get() else { return Ok(()) };
+            let Some(watch) = self.flag.as_ref().and_then(|flag| flag.watch.get()) else { return Ok(()) };
             let mut watch = watch.lock().unwrap_or_else(PoisonError::into_inner);
             watch.as_mut().map_or(Ok(()), |watch| watch.check())
         }
@@ -87,17 +101,19 @@ impl Interrupt {
 
     /// Replaces or removes the watch, which clones share.
     pub fn set_watch(&self, watch: Option<Box<dyn Watch>>) {
-        *self.flag.watch.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner) = watch;
+        let Some(flag) = &self.flag else { return };
+        *flag.watch.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner) = watch;
     }
 
     /// A descriptor that turns readable if the run is cancelled after the next [`Interrupt::check`].
     #[cfg_attr(not(unix), expect(dead_code))]
-    pub(crate) fn alarm(&self) -> io::Result<&PipeReader> {
-        let (reader, _) = match self.flag.alarm.get() {
+    pub(crate) fn alarm(&self) -> io::Result<Option<&PipeReader>> {
+        let Some(flag) = &self.flag else { return Ok(None) };
+        let (reader, _) = match flag.alarm.get() {
             Some(pipe) => pipe,
-            None => io::pipe().map(|pipe| self.flag.alarm.get_or_init(|| pipe))?,
+            None => io::pipe().map(|pipe| flag.alarm.get_or_init(|| pipe))?,
         };
         fence(Ordering::SeqCst);
-        Ok(reader)
+        Ok(Some(reader))
     }
 }

@@ -20,6 +20,7 @@ pub(crate) fn assemble_file(
     Ok(Assembled { bytes, listing })
 }
 
+#[inline]
 pub(crate) fn start(program: &Program, options: Options, words: Option<Arc<HostWords>>) -> Vm {
     let Options { limits, interrupt, jit, .. } = options;
     #[cfg(feature = "jit")]

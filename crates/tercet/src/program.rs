@@ -112,6 +112,7 @@ impl Program {
         self.start_with(options.clone(), None)
     }
 
+    #[inline(always)]
     pub(crate) fn start_with(&self, options: Options, words: Option<Arc<HostWords>>) -> Result<Vm, Stop> {
         let interrupt = options.interrupt.clone();
         let engine = match self {

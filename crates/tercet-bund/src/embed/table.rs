@@ -54,6 +54,7 @@ pub(crate) struct Hosted {
 }
 
 impl Hosted {
+    #[inline]
     pub fn new(shared: Option<Arc<HostWords>>) -> Self {
         Self { shared, lambdas: RefCell::default() }
     }
@@ -63,8 +64,15 @@ impl Hosted {
         Self::new(self.shared.clone())
     }
 
+    #[inline]
     pub fn hides_builtins(&self) -> bool {
         self.shared.as_ref().is_some_and(|shared| shared.hides_builtins)
+    }
+
+    /// Whether the built-in word of this name is hidden.
+    #[inline]
+    pub fn hides(&self, name: &str) -> bool {
+        self.hides_builtins() && self.index(name).is_some()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -18,9 +18,35 @@ use crate::vm::{MAX_FRAMES, Run};
 const FRAME_ALLOWANCE: usize = (Context::MOST_CALLS + 2) * compile::MOST_FRAMES;
 
 impl Run<'_> {
-    /// Counts that the innermost frame is at a gate, and gives the optimised code that can take over.
+    /// Counts that the innermost frame, which runs `lambda`, is at a gate. Says whether that has changed the frames.
+    #[inline(always)]
+    pub fn pass_gate(&mut self, lambda: &Lambda, pc: Pc) -> Result<bool> {
+        if self.tiers.youth > 1 {
+            self.tiers.youth -= 1;
+            return Ok(false);
+        }
+        self.pass_watched_gate(lambda, pc)
+    }
+
+    #[inline(never)]
+    fn pass_watched_gate(&mut self, lambda: &Lambda, pc: Pc) -> Result<bool> {
+        self.innermost().pc = pc;
+        let Some(profile) = self.innermost().profile.clone() else {
+            self.tiers.youth = 0;
+            self.innermost().profile = Some(self.tiers.profile(lambda.code()));
+            return Ok(true);
+        };
+        let Some(code) = self.arrive(&profile, pc) else { return Ok(false) };
+        if !code.compiled.has_frame {
+            let depth = self.frames.len() - 1;
+            self.leave_to(depth);
+        }
+        self.run_optimised(&code, lambda).map(|()| true)
+    }
+
+    /// The optimised code that can take over at a gate.
     #[inline]
-    pub fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
+    fn arrive(&mut self, profile: &Rc<Profile>, pc: Pc) -> Option<Rc<Optimised>> {
         let after = self.tiers.tuning.register_after.filter(|_| !self.needs_plain_form())?;
         if profile.site(pc).is_none() {
             let code = self.frames.last()?.lambda.code();
@@ -70,11 +96,13 @@ impl Run<'_> {
         self.tiers.ops += compiled.ops + SETUP_OPS;
         self.tiers.optimised.push(Rc::downgrade(profile));
         let shared = self.program.0.units.find(unit, compiled.ops + SETUP_OPS, self.tiers.most_ops);
-        let (has_ordered, runs, fuel, misses) = Default::default();
+        let (has_ordered, native, runs, fuel, misses) = Default::default();
         let code = Optimised {
             compiled,
+            margin: shared.unit.margin,
             shared,
             has_ordered,
+            native,
             pc,
             blind,
             knowledge: self.tiers.knowledge,
@@ -86,34 +114,14 @@ impl Run<'_> {
     }
 
     #[inline]
-    fn has_room_for(&self, code: &Optimised) -> bool {
-        meter::slice() >= code.shared.unit.margin && self.frames.len() <= MAX_FRAMES - FRAME_ALLOWANCE
-    }
-
-    /// Runs a lambda's optimised code, which needs no frame unless it exits, or else starts a frame.
-    #[inline]
-    pub fn start(&mut self, lambda: Lambda) -> Result {
-        let code = self.tiers.optimised_start(lambda.code());
-        match code.filter(|code| !code.compiled.has_frame && self.has_room_for(code)) {
-            Some(code) => self.run_optimised(&code, &lambda),
-            None => self.enter(lambda),
-        }
-    }
-
-    /// Runs the code that [`Run::arrive`] gave for the innermost frame, which runs `lambda`.
-    pub fn take_over(&mut self, code: &Optimised, lambda: &Lambda) -> Result {
-        if !code.compiled.has_frame {
-            let depth = self.frames.len() - 1;
-            self.leave_to(depth);
-        }
-        self.run_optimised(code, lambda)
+    pub(super) fn has_room_for(&self, code: &Optimised) -> bool {
+        meter::slice() >= code.margin && self.frames.len() <= MAX_FRAMES - FRAME_ALLOWANCE
     }
 
     #[inline(always)]
-    fn run_optimised(&mut self, code: &Optimised, lambda: &Lambda) -> Result {
-        let is_settled = code.native().is_some() && !code.has_ordered.get();
-        let warmup = if is_settled { u64::MAX } else { self.tiers.warm_up(code) };
-        let (native, shared) = (code.native(), &*code.shared);
+    pub(super) fn run_optimised(&mut self, code: &Optimised, lambda: &Lambda) -> Result {
+        let warmup = if code.native.get().is_some() { u64::MAX } else { self.tiers.warm_up(code) };
+        let (native, shared) = (code.native.get(), &*code.shared);
         // Only an exit leaves anything in it to drop, and `come_back` takes that.
         let mut context = ManuallyDrop::new(Context::new(self, &code.compiled.images));
         context.spill[0].write(lambda.as_ref().words()[1]);
@@ -125,12 +133,12 @@ impl Run<'_> {
             context.spill[2 + 2 * index].write(bits);
         }
         let (fuel, before) = (meter::slice(), meter::used());
-        let floor = || fuel.saturating_sub_unsigned(warmup).max(shared.unit.margin);
+        let floor = || fuel.saturating_sub_unsigned(warmup).max(code.margin);
         // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
         // margin, and all that the code points to is alive: it is discarded when a definition changes.
         unsafe {
             if let Some(native) = native {
-                native.entry()(&raw mut *context, fuel);
+                native(&raw mut *context, fuel);
             } else {
                 shared.encoded.get_or_init(|| Encoded::new(&shared.unit)).run(&mut context, fuel, floor());
             }
@@ -138,7 +146,7 @@ impl Run<'_> {
         let used = meter::used() - before;
         code.fuel.update(|earlier| earlier.saturating_add(used));
         if native.is_some() {
-            self.tiers.usage.native_fuel += used;
+            self.tiers.native.fuel += used;
         } else if warmup < u64::MAX {
             shared.fuel.fetch_add(used, Relaxed);
         }
@@ -157,7 +165,7 @@ impl Run<'_> {
         let restored = self.restore(images, &record, code.compiled.has_frame);
         #[cfg(feature = "coverage")]
         exit::reasons(images, &record)
-            .for_each(|reason| self.tiers.coverage.exit(reason, code.native().is_some()));
+            .for_each(|reason| self.tiers.coverage.exit(reason, code.native.get().is_some()));
         if let Some(site) = self.tiers.profile(lambda.code()).site(code.pc) {
             self.tiers.review(
                 site.gate(),

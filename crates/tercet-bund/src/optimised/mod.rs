@@ -17,17 +17,20 @@ mod profile;
 mod refine;
 mod runtime;
 mod shared;
+mod shortcuts;
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use compile::Compiled;
 use exit::Reason;
 pub use profile::{Profile, Site};
 use shared::Shared;
 pub use shared::Units;
+use shortcuts::Shortcuts;
 use tercet_core::{JitMode, Usage};
 
 use crate::meter;
@@ -72,6 +75,8 @@ pub struct Tiers {
     tuning: Tuning,
     always: bool,
     compiler: Option<&'static dyn native::Compiler>,
+    /// How many more gates the machine passes before it keeps profiles. Many a machine runs one rule and is dropped.
+    youth: u32,
     /// The profiles of the program's code, by its index.
     shared: Vec<Option<Rc<Profile>>>,
     /// The profiles whose gates have optimised code, and how much of that has been made.
@@ -84,13 +89,23 @@ pub struct Tiers {
     pub just_exited: bool,
     /// Grows whenever a profile learns something.
     knowledge: u64,
-    usage: Usage,
+    native: NativeUsage,
+    shortcuts: Shortcuts,
     /// For each function that has just exited, innermost first: its registers, and then the number of its exit.
     record: Vec<u64>,
     /// The interpreter's frames.
     registers: Vec<u64>,
     #[cfg(feature = "coverage")]
     pub coverage: coverage::Coverage,
+}
+
+/// The part of a machine's [`Usage`] that its meter does not know.
+#[derive(Default)]
+struct NativeUsage {
+    fuel: u64,
+    units: u64,
+    bytes: u64,
+    compile_time: Duration,
 }
 
 #[derive(Default)]
@@ -108,6 +123,10 @@ pub struct Optimised {
     shared: Arc<Shared>,
     /// Whether this machine has ordered native code, and not yet counted it.
     has_ordered: Cell<bool>,
+    /// Where its native code starts, once that is ready and counted.
+    native: Cell<Option<native::Entry>>,
+    /// The fuel that a slice must hold for the unit to start.
+    margin: i64,
     pc: Pc,
     blind: bool,
     /// [`Tiers::knowledge`] when it was compiled.
@@ -117,19 +136,15 @@ pub struct Optimised {
     misses: Cell<u32>,
 }
 
-impl Optimised {
-    #[inline]
-    fn native(&self) -> Option<&dyn native::Code> {
-        Some(&*self.shared.native.get()?.as_ref()?.code)
-    }
-}
-
 impl Tiers {
+    #[inline]
     pub fn new(options: &Options) -> Self {
         let (shared, optimised, record, registers) = Default::default();
+        let always = options.jit == JitMode::Always;
         Self {
             tuning: options.tuning,
-            always: options.jit == JitMode::Always,
+            always,
+            youth: options.tuning.register_after.filter(|_| !always).map_or(0, |after| after.div_ceil(4)),
             compiler: options.native.filter(|_| options.jit != JitMode::Off),
             shared,
             optimised,
@@ -138,7 +153,8 @@ impl Tiers {
             failures: 0,
             just_exited: false,
             knowledge: 0,
-            usage: Usage::default(),
+            native: NativeUsage::default(),
+            shortcuts: Shortcuts::default(),
             record,
             registers,
             #[cfg(feature = "coverage")]
@@ -149,13 +165,20 @@ impl Tiers {
     /// The same tiers, before they have learnt anything.
     pub fn afresh(&self) -> Self {
         let Self { tuning, always, most_ops, compiler, .. } = *self;
-        Self { tuning, always, most_ops, compiler, ..Self::new(&Options::default()) }
+        Self { tuning, always, youth: 0, most_ops, compiler, ..Self::new(&Options::default()) }
     }
 
     /// Adds what the tiers have done to the meter's totals.
     pub fn complete(&self, totals: Usage) -> Usage {
-        let Usage { native_fuel, compiled_units, compiled_bytes, compile_time, .. } = self.usage;
+        let NativeUsage { fuel: native_fuel, units: compiled_units, bytes: compiled_bytes, compile_time } =
+            self.native;
         Usage { native_fuel, compiled_units, compiled_bytes, compile_time, ..totals }
+    }
+
+    /// Whether the machine has run so little that it keeps no profiles yet.
+    #[inline]
+    pub fn is_young(&self) -> bool {
+        self.youth > 0
     }
 
     #[inline]
@@ -171,13 +194,6 @@ impl Tiers {
         }
     }
 
-    /// The optimised code for the start of a program's lambda.
-    #[inline]
-    fn optimised_start(&self, code: &Code) -> Option<Rc<Optimised>> {
-        let Home::Shared(index) = code.home else { return None };
-        self.shared.get(index)?.as_ref()?.site(0)?.gate().code.borrow().clone()
-    }
-
     /// The fuel that `code` may still use before native code is due. If that is none, the code is ordered.
     fn warm_up(&mut self, code: &Optimised) -> u64 {
         let (Some(compiler), shared) = (self.compiler, &code.shared) else {
@@ -185,7 +201,7 @@ impl Tiers {
         };
         let due = self.tuning.native_after.saturating_mul((code.compiled.ops + SETUP_OPS) as u64);
         let left = if self.always { 0 } else { due.saturating_sub(shared.fuel.load(Relaxed)) };
-        if left > 0 || meter::poll().is_err() {
+        if shared.native.get().is_none() && (left > 0 || meter::poll().is_err()) {
             return left;
         }
         let ordered = shared.order(compiler, self.tuning.in_background && !self.always);
@@ -193,12 +209,14 @@ impl Tiers {
         match shared.native.get() {
             None => return WAITING_FUEL,
             Some(None) => self.compiler = None,
-            Some(Some(native)) if code.has_ordered.take() => {
-                self.usage.compiled_units += 1;
-                self.usage.compiled_bytes += native.code.bytes() as u64;
-                self.usage.compile_time += native.compile_time;
+            Some(Some(native)) => {
+                code.native.set(Some(native.code.entry()));
+                if code.has_ordered.take() {
+                    self.native.units += 1;
+                    self.native.bytes += native.code.bytes() as u64;
+                    self.native.compile_time += native.compile_time;
+                }
             }
-            Some(Some(_)) => {}
         }
         u64::MAX
     }
@@ -231,7 +249,7 @@ impl Tiers {
         code.misses.set(code.misses.get().saturating_add(missed.into()));
         let after = self.tuning.register_after.unwrap_or(0);
         let patience = (after / 8 + 1)
-            << (gate.compilations.get().min(16) + if code.native().is_some() { 3 } else { 0 });
+            << (gate.compilations.get().min(16) + if code.native.get().is_some() { 3 } else { 0 });
         let may_improve = code.knowledge != self.knowledge || code.compiled.provisional;
         let outdated = code.misses.get() >= patience && may_improve;
         if outdated || code.blind && code.fuel.get() + 1000 * code.runs.get() > BLIND_FUEL {
@@ -257,7 +275,7 @@ impl State {
         for profile in self.tiers.optimised.drain(..).filter_map(|profile| profile.upgrade()) {
             profile.gates().filter(|gate| gate.code.borrow().is_some()).for_each(|gate| gate.reset(1));
         }
-        self.tiers.ops = 0;
+        (self.tiers.ops, self.tiers.shortcuts) = (0, Shortcuts::default());
         self.dictionary.forget_assumptions();
     }
 }

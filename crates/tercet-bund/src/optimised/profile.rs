@@ -140,7 +140,8 @@ impl State {
 
     /// Notes the lambda that the innermost frame's last instruction runs.
     pub fn observe_callee(&mut self, callee: &Lambda) {
-        let Some(site) = self.frames.last().and_then(|frame| frame.profile.site(frame.pc.checked_sub(1)?))
+        let Some(site) =
+            self.frames.last().and_then(|frame| frame.profile.as_ref()?.site(frame.pc.checked_sub(1)?))
         else {
             return;
         };

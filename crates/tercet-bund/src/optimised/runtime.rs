@@ -141,20 +141,26 @@ impl Context {
     ///
     /// The exit's registers must be in the spill area.
     pub unsafe extern "C" fn leave(&mut self, exit: usize, fuel: i64) {
-        // SAFETY: the unit outlives its run, and the caller has written the registers.
-        let (image, registers) = unsafe {
-            let image = &(*self.exits)[exit];
-            (image, self.spill[..image.spilled].assume_init_ref())
-        };
-        if !matches!(image.reason, Reason::Returned) {
-            // SAFETY: as in `run`, which would borrow the registers too.
-            let record = unsafe { &mut (&mut *self.run).tiers.record };
-            record.extend_from_slice(registers);
-            record.push(exit as u64);
-        }
+        // SAFETY: the unit outlives its run.
+        let image = unsafe { &(*self.exits)[exit] };
         if fuel != EXITED {
             meter::set_slice(fuel - i64::from(image.owed));
         }
+        if !matches!(image.reason, Reason::Returned) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.record(exit, image.spilled) }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// So many `registers` must be in the spill area.
+    #[inline(never)]
+    unsafe fn record(&mut self, exit: usize, registers: usize) {
+        // SAFETY: the caller has written them. The machine is lent as in `run`, which would borrow them too.
+        let (registers, run) = unsafe { (self.spill[..registers].assume_init_ref(), &mut *self.run) };
+        run.tiers.record.extend_from_slice(registers);
+        run.tiers.record.push(exit as u64);
     }
 
     /// Calls a built-in word, and gives the fuel that is left, or [`EXITED`] if it gave a signal.

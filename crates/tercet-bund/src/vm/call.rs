@@ -7,7 +7,7 @@ use serde_core::de::DeserializeOwned;
 use tercet_core::{Host, Interrupt, Progress, Stop};
 
 use super::session::{Stopped, stop};
-use super::{Callee, Ring, Run, State, Vm};
+use super::{Callee, Entered, Outcome, Ring, Run, State, Vm};
 use crate::embed::{Arguments, Stack, from_value};
 use crate::meter;
 use crate::signal::{Kind, Result};
@@ -77,23 +77,40 @@ impl State {
     }
 }
 
+/// How far a call has got in its first slice.
+enum Started {
+    /// The word has returned, and the slice was enough to pay for it.
+    Returned,
+    /// It has paused, waits, or has ended in some other way.
+    Otherwise,
+}
+
 impl Run<'_> {
-    /// Runs what is left of the program, and then the word. An error of the run is inside the result.
+    /// Runs what is left of the program, and then the word. A run that is over leaves its `outcome`.
     #[inline(always)]
-    fn start_call(&mut self, word: &str, arguments: impl Arguments) -> Result<Stopped<Progress>> {
+    fn start_call(
+        &mut self,
+        word: &str,
+        arguments: impl Arguments,
+        outcome: &mut Outcome,
+    ) -> Result<Started> {
         let push = |ring: &mut Ring| {
             arguments.push_on(&mut Stack(ring)).map_err(|error| error.0.about("an argument"))
         };
+        self.skip_prelude();
         if !self.frames.is_empty() {
             match self.run() {
                 Ok(Progress::Finished(0)) => {}
-                Ok(progress @ (Progress::Paused | Progress::Waiting)) => {
+                Ok(Progress::Paused | Progress::Waiting) => {
                     push(&mut self.call.aside)?;
                     // Whether the word must wait is no choice of the caller's, so it costs no fuel.
                     self.call.queued = Some(meter::for_free(|| Text::new(word))?);
-                    return Ok(Ok(progress));
+                    return Ok(Started::Otherwise);
                 }
-                outcome => return Ok(outcome),
+                ended => {
+                    *outcome = Some(ended);
+                    return Ok(Started::Otherwise);
+                }
             }
         }
         self.close_contexts();
@@ -104,10 +121,20 @@ impl Run<'_> {
         call.home = Some(world.name().clone());
         push(&mut world.stack)?;
         let launched = self.launch(word);
-        if launched.is_ok() && self.frames.is_empty() {
-            return Ok(self.finish());
+        if launched.is_ok() && self.frames.is_empty() && !self.has_loose_ends() && meter::slice() >= 0 {
+            return Ok(Started::Returned);
         }
-        Ok(self.proceed(launched))
+        Ok(self.go_on_with_call(launched, outcome))
+    }
+
+    #[inline(never)]
+    fn go_on_with_call(&mut self, launched: Result, outcome: &mut Outcome) -> Started {
+        match self.proceed(launched) {
+            Ok(Progress::Finished(0)) if meter::slice() >= 0 => return Started::Returned,
+            Ok(Progress::Paused | Progress::Waiting) => {}
+            ended => *outcome = Some(ended),
+        }
+        Started::Otherwise
     }
 
     pub(super) fn launch_queued(&mut self, word: &str) -> Result {
@@ -118,18 +145,21 @@ impl Run<'_> {
         self.launch(word)
     }
 
-    #[inline]
+    #[inline(always)]
     fn launch(&mut self, word: &str) -> Result {
-        if let Some(lambda) = Text::short(word).and_then(|name| self.dictionary.defined(&name).cloned()) {
-            return self.start(lambda);
+        match self.tiers.shortcut(word) {
+            Some(shortcut) => self.start(shortcut),
+            None => self.launch_by_name(word),
         }
-        self.launch_any(word)
     }
 
     #[inline(never)]
-    fn launch_any(&mut self, word: &str) -> Result {
-        match self.dictionary.resolve(word)? {
-            Callee::Lambda(lambda) => self.enter(lambda),
+    fn launch_by_name(&mut self, word: &str) -> Result {
+        let short = Text::short(word);
+        match short
+            .map_or_else(|| self.dictionary.resolve(word), |name| self.dictionary.resolve_text(&name))?
+        {
+            Callee::Lambda(lambda) => self.enter_and_remember(word, lambda),
             Callee::Builtin(word) => self.invoke(word, None).map(drop),
         }
     }
@@ -154,17 +184,11 @@ impl Vm {
             _ => {}
         }
         self.outcome = None;
-        let mut entered = self.entered(host)?;
-        let run = &mut entered.run;
+        let Entered { run, outcome, .. } = &mut self.entered(host)?;
         meter::begin_slice(slice);
-        match run.start_call(word, arguments) {
-            Ok(Ok(Progress::Finished(0))) if meter::slice() >= 0 => run.results().map(Some).map_err(stop),
-            Ok(Ok(Progress::Paused | Progress::Waiting)) => Ok(None),
-            Ok(outcome) => {
-                drop(entered);
-                self.outcome = Some(outcome);
-                Ok(None)
-            }
+        match run.start_call(word, arguments, outcome) {
+            Ok(Started::Returned) => run.results().map(Some).map_err(stop),
+            Ok(Started::Otherwise) => Ok(None),
             Err(refusal) => Err(stop(run.drop_call().err().unwrap_or(refusal))),
         }
     }

@@ -156,7 +156,7 @@ impl Vm {
         let mut spots: Vec<_> = spots.iter().filter_map(|&spot| At::try_from(spot).ok()).collect();
         spots.sort_unstable();
         let (origin, paused_at) = (self.origin().clone(), self.steps());
-        let _meter = meter::Lent::new(&mut self.meter, &self.interrupt);
+        let _meter = meter::Lent::new(&mut self.meter.fuel, &mut self.meter.memory, &self.interrupt);
         if let Some(state) = &mut self.state
             && let Some(marks) = &mut state.marks
         {

@@ -1,7 +1,7 @@
 //! What the program has defined, and what each name means now.
 
-use foldhash::{HashMap, HashSet};
-
+use super::Prelude;
+use super::assumptions::Assumptions;
 use crate::embed::table::Hosted;
 use crate::meter;
 use crate::signal::{Cause, Kind, Result, Signal, abridged};
@@ -11,89 +11,93 @@ use crate::words::{self, EntryId};
 /// How many aliases a name may pass through before following them costs fuel.
 const FREE_HOPS: usize = 8;
 
-/// A name that has changed twice within so much fuel is not worth compiling code for.
-const CALM_FUEL: u64 = 500_000;
-
 pub enum Callee {
     Lambda(Lambda),
     Builtin(EntryId),
 }
 
+#[derive(Default)]
 pub struct Dictionary {
-    /// A Lambda for each word, and the String of its target for each alias.
-    words: Map,
+    /// A Lambda for each word, and the String of its target for each alias. It may be the [`Prelude`]'s.
+    words: Option<Map>,
     /// The embedder's words, which come after those and before the built-in ones.
     pub(crate) hosted: Hosted,
     /// Whether a built-in word was ever hidden. Until then, calling one needs no lookup.
     pub hides_builtins: bool,
-    /// The names whose meaning optimised code relies on.
-    assumed: HashSet<String>,
-    /// For each name that has changed while it was assumed, the fuel used at its last two changes, latest first.
-    changed: HashMap<String, [Option<u64>; 2]>,
+    /// Present once code has been optimised.
+    assumptions: Option<Box<Assumptions>>,
 }
 
 impl Dictionary {
-    /// The most names that are remembered as changed, so that a guest cannot fill memory with them.
-    const MOST_CHANGED: usize = 1024;
-
-    /// The longest name that is remembered at all, for the same reason. Looking up a longer one costs fuel.
+    /// The longest name that is assumed, so that a guest cannot fill memory with them. A longer one costs fuel.
     const LONGEST_ASSUMED: usize = 256;
 
-    pub(crate) fn new(hosted: Hosted) -> Result<Self> {
-        let (assumed, changed) = Default::default();
-        let words = Map::new(Role::Plain)?;
-        Ok(Self { words, hides_builtins: hosted.hides_builtins(), hosted, assumed, changed })
+    #[inline]
+    pub(crate) fn new(hosted: Hosted) -> Self {
+        Self { words: None, hides_builtins: hosted.hides_builtins(), hosted, assumptions: None }
     }
 
-    /// Each name with its Lambda, or with the String that it is an alias of.
-    pub fn definitions(&self) -> &Map {
-        &self.words
+    #[inline]
+    pub(super) fn start_from(&mut self, prelude: &Prelude) {
+        self.words = Some(prelude.words.clone());
+        self.hides_builtins |= prelude.hides_builtins;
+    }
+
+    pub(super) fn into_words(self) -> Option<Map> {
+        self.words
+    }
+
+    /// The program's Lambda of this name, or the String that it is an alias of.
+    #[inline]
+    pub fn meaning(&self, name: &str) -> Option<&Value> {
+        self.words.as_ref()?.slot(name)
+    }
+
+    /// Each name that has a [meaning](Dictionary::meaning).
+    pub fn definitions(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        let entries = self.words.iter().flat_map(Map::iter);
+        entries.filter_map(|(name, meaning)| Some((name.as_ref().get()?, meaning)))
+    }
+
+    /// The words as the machine's own Map. It would have had one but for the prelude, so that costs no fuel.
+    pub(super) fn own_words(&mut self) -> Result<&mut Map> {
+        if self.words.as_ref().is_none_or(|words| words.as_ref().is_uncounted()) {
+            let mut own = Map::new(Role::Plain)?;
+            self.definitions()
+                .try_for_each(|(name, meaning)| own.insert(name.clone().into(), meaning.clone()).map(drop))?;
+            self.words = Some(own);
+        }
+        Ok(self.words.as_mut().expect("they were made above"))
     }
 
     /// Defines a name or, with no meaning, removes it.
     pub fn set(&mut self, name: &Text, meaning: Option<Value>) -> Result {
         name.as_key().pay()?;
-        let earlier = self.words.get(name.as_key()).cloned();
+        let earlier = self.meaning(name).cloned();
         if earlier.as_ref().map(Value::words) == meaning.as_ref().map(Value::words) {
             return Ok(());
         }
         match meaning {
-            Some(meaning) => self.words.insert(name.clone().into(), meaning).map(drop),
-            None => self.words.remove(name.as_key()).map(drop),
+            Some(meaning) => self.own_words()?.insert(name.clone().into(), meaning).map(drop),
+            None => self.own_words()?.remove(name.as_key()).map(drop),
         }?;
         self.hides_builtins |= words::lookup(name).is_some();
-        let is_assumed = self.assumed.contains(name.as_str());
-        if is_assumed || self.changed.contains_key(name.as_str()) {
-            self.note_change(name);
-        }
-        if is_assumed { Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into()) } else { Ok(()) }
+        let was_assumed = self.assumptions.as_mut().is_some_and(|assumptions| assumptions.note_change(name));
+        if was_assumed { Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into()) } else { Ok(()) }
     }
 
-    /// Goes back to earlier [`Dictionary::definitions`].
+    /// Goes back to a copy of earlier [`Dictionary::own_words`].
     pub fn restore(&mut self, earlier: Map) -> Result {
-        let later = std::mem::replace(&mut self.words, earlier);
-        if later.as_ref().words() == self.words.as_ref().words() {
-            return Ok(());
-        }
+        let later = self.words.replace(earlier.clone());
+        let later = later.filter(|later| later.as_ref().words() != earlier.as_ref().words());
+        let Some((later, assumptions)) = later.zip(self.assumptions.as_mut()) else { return Ok(()) };
         let meaning = |words: &Map, name: &str| words.slot(name).map(Value::words);
-        let differs = |name: &&String| meaning(&later, name) != meaning(&self.words, name);
-        let changed: Vec<_> = self.assumed.iter().filter(differs).cloned().collect();
-        changed.iter().for_each(|name| self.note_change(name));
-        if changed.is_empty() { Ok(()) } else { Err(Cause::Redefined(later.into()).into()) }
-    }
-
-    fn note_change(&mut self, name: &str) {
-        let now = Some(meter::get().fuel.used());
-        if let Some(times) = self.changed.get_mut(name) {
-            *times = [now, times[0]];
-        } else if self.changed.len() < Self::MOST_CHANGED {
-            self.changed.insert(name.to_owned(), [now, None]);
+        let differs = |name: &&String| meaning(&later, name) != meaning(&earlier, name);
+        let changed: Vec<_> = assumptions.assumed.iter().filter(differs).cloned().collect();
+        for name in &changed {
+            assumptions.note_change(name);
         }
-    }
-
-    fn keeps_changing(&self, name: &str) -> bool {
-        let last_but_one = self.changed.get(name).and_then(|times| times[1]);
-        last_but_one.is_some_and(|then| meter::get().fuel.used().saturating_sub(then) < CALM_FUEL)
+        if changed.is_empty() { Ok(()) } else { Err(Cause::Redefined(later.into()).into()) }
     }
 
     /// What a name means, one step at a time: a callee, or the name that it is an alias of.
@@ -102,7 +106,7 @@ impl Dictionary {
         if let Some(word) = name.strip_prefix('$').and_then(words::lookup) {
             return Ok(Some(Ok(Callee::Builtin(word))));
         }
-        Ok(match self.words.slot(name).map(Value::view) {
+        Ok(match self.meaning(name).map(Value::view) {
             Some(View::Lambda(lambda)) => Some(Ok(Callee::Lambda(lambda.clone()))),
             Some(View::Text(target)) => Some(Err(target)),
             _ if let Some(index) = self.hosted.index(name) => {
@@ -114,9 +118,9 @@ impl Dictionary {
 
     /// What a name means in the common case, which is a short one that the program has given to a lambda.
     #[inline(always)]
-    pub fn defined(&self, name: &Text) -> Option<&Lambda> {
+    fn defined(&self, name: &Text) -> Option<&Lambda> {
         let is_plain = name.as_ref().tag() == Tag::Short && !name.starts_with('$');
-        is_plain.then(|| self.words.get(name.as_key())?.get())?
+        self.words.as_ref().filter(|_| is_plain)?.get(name.as_key())?.get()
     }
 
     /// As [`Dictionary::resolve`], but quicker in that case.
@@ -144,10 +148,11 @@ impl Dictionary {
     pub fn assume(&mut self, name: &str) -> Option<Callee> {
         let mut name = name.to_owned();
         for _ in 0..=FREE_HOPS {
-            if name.len() > Self::LONGEST_ASSUMED || self.keeps_changing(&name) {
+            let assumptions = self.assumptions.get_or_insert_default();
+            if name.len() > Self::LONGEST_ASSUMED || assumptions.keeps_changing(&name) {
                 return None;
             }
-            self.assumed.insert(name.clone());
+            assumptions.assumed.insert(name.clone());
             match self.step(&name).ok()?? {
                 Ok(callee) => return Some(callee),
                 Err(target) => name = target.to_string(),
@@ -158,12 +163,14 @@ impl Dictionary {
 
     /// For when all optimised code is gone.
     pub fn forget_assumptions(&mut self) {
-        self.assumed.clear();
+        if let Some(assumptions) = &mut self.assumptions {
+            assumptions.assumed.clear();
+        }
     }
 
     /// The known names that are nearest to an unknown one.
     pub fn nearest(&self, unknown: &str) -> Vec<String> {
-        let defined = self.words.iter().filter_map(|(name, _)| name.as_ref().get::<Text>()).map(Text::as_str);
+        let defined = self.definitions().map(|(name, _)| name.as_str());
         words::nearest(unknown, defined.chain(self.hosted.names()))
     }
 }
@@ -182,6 +189,6 @@ impl crate::value::Replicate for Dictionary {
     /// What is assumed stays behind with the optimised code.
     fn replicate(&self, replica: &mut crate::value::Replica) -> Result<Self> {
         let words = self.words.replicate(replica)?;
-        Ok(Self { words, hides_builtins: self.hides_builtins, ..Self::new(self.hosted.afresh())? })
+        Ok(Self { words, hides_builtins: self.hides_builtins, ..Self::new(self.hosted.afresh()) })
     }
 }

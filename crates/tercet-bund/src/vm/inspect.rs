@@ -5,7 +5,7 @@ use tercet_core::{Inspect, Limits, Meter, Position, Section};
 use super::{Callee, State, Vm};
 use crate::meter::Installed;
 use crate::plain::Op;
-use crate::value::{Lambda, Style, Tag, Text, Value};
+use crate::value::{Lambda, Style, Tag, Value};
 use crate::words::{self, declare::Reach};
 
 /// What the status tables show.
@@ -71,13 +71,11 @@ impl Vm {
     /// What the status tables show now.
     pub fn status(&self) -> Status {
         let Some(state) = &self.state else { return Status::default() };
-        let lambdas =
-            state.dictionary.definitions().iter().filter(|(_, meaning)| meaning.get::<Lambda>().is_some());
-        let mut lambdas: Vec<_> =
-            lambdas.filter_map(|(name, _)| name.as_ref().get().map(Text::to_string)).collect();
+        let lambdas = state.dictionary.definitions().filter(|(_, meaning)| meaning.get::<Lambda>().is_some());
+        let mut lambdas: Vec<_> = lambdas.map(|(name, _)| name.to_string()).collect();
         lambdas.sort();
         Status {
-            instruction: state.failed.clone(),
+            instruction: state.failed.clone().map(String::from),
             stacks: state.world.stacks().map(|(name, ..)| name.to_string()).collect(),
             values: state.world.stack.iter().map(|value| shown(value, Style::Dump)).collect(),
             calls: state.calls().collect(),

@@ -1,11 +1,13 @@
 //! The machine: its state, and what words can do with it.
 
 mod advice;
+mod assumptions;
 mod call;
 mod claim;
 mod debug;
 mod dictionary;
 mod inspect;
+mod prelude;
 mod replica;
 mod report;
 mod ring;
@@ -14,6 +16,8 @@ mod step;
 mod unwind;
 mod world;
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,12 +25,13 @@ use std::sync::Arc;
 pub use advice::advice_on_name;
 pub use claim::Claim;
 pub use dictionary::{Callee, Dictionary};
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
 pub use inspect::Status;
+pub(crate) use prelude::Prelude;
 pub use ring::Ring;
 pub use session::{Datum, Order, is_unfinished};
 use tercet_core::{
-    Host, Input, Interrupt, JitMode, Limit, Limits, Machine, Meter, Progress, Stop, Stream, Usage,
+    Gauge, Host, Input, Interrupt, JitMode, Limit, Limits, Machine, Meter, Progress, Stop, Stream, Usage,
 };
 pub use world::{Delayed, World};
 
@@ -45,6 +50,9 @@ use crate::words::{EntryId, Patterns};
 /// How deep calls may nest. A call through a control word's routine takes up to three frames.
 pub const MAX_FRAMES: usize = 500_000;
 
+/// The frames, locals and values that a new machine has room for.
+const FIRST_ROOM: usize = 8;
+
 /// How to run a program.
 #[derive(Clone, Default)]
 pub struct Options {
@@ -58,13 +66,16 @@ pub struct Options {
     pub words: Option<Arc<HostWords>>,
 }
 
+/// How a run has ended, once it has.
+type Outcome = Option<std::result::Result<Progress, Stop>>;
+
 /// A running BUND program.
 pub struct Vm {
     /// Absent if the memory limit leaves no room even to start.
     state: Option<Box<State>>,
     meter: Meter,
     interrupt: Interrupt,
-    outcome: Option<std::result::Result<Progress, Stop>>,
+    outcome: Outcome,
     /// The state points into this, so it goes last.
     program: Program,
 }
@@ -75,17 +86,18 @@ unsafe impl Send for Vm {}
 
 impl Vm {
     /// A machine before the first term of `program`.
+    #[inline]
     pub fn new(program: &Program, mut options: Options) -> Self {
-        let _meter = Installed::new(Meter::new(options.limits), None);
-        let hosted = Hosted::new(options.words.take());
+        let (mut meter, hosted) = (Meter::new(options.limits), Hosted::new(options.words.take()));
+        let lent = Lent::new(&mut meter.fuel, &mut meter.memory, &options.interrupt);
         let state = State::new(program, &options, hosted).ok();
-        Self {
-            state,
-            meter: meter::get(),
-            interrupt: options.interrupt,
-            outcome: None,
-            program: program.clone(),
-        }
+        drop(lent);
+        Self { state, meter, interrupt: options.interrupt, outcome: None, program: program.clone() }
+    }
+
+    /// The program that it started with.
+    pub fn program(&self) -> &Program {
+        &self.program
     }
 
     /// Says that standard input goes on from `lines` earlier lines, so that messages number its lines as in the whole.
@@ -99,8 +111,13 @@ impl Vm {
     #[inline]
     fn entered<'a>(&'a mut self, host: &'a mut dyn Host) -> std::result::Result<Entered<'a>, Stop> {
         let state = self.state.as_mut().ok_or_else(|| session::stop(Limit::Memory.into()))?;
-        let _meter = Lent::new(&mut self.meter, &self.interrupt);
-        Ok(Entered { run: Run { state, host, program: &self.program }, _meter })
+        let Meter { fuel, memory, output } = &mut self.meter;
+        let _meter = Lent::new(fuel, memory, &self.interrupt);
+        Ok(Entered {
+            run: Run { state, output, host, program: &self.program },
+            outcome: &mut self.outcome,
+            _meter,
+        })
     }
 
     /// The register opcodes and kinds of exit that this machine has not reached.
@@ -112,6 +129,7 @@ impl Vm {
 
 struct Entered<'a> {
     run: Run<'a>,
+    outcome: &'a mut Outcome,
     _meter: Lent<'a>,
 }
 
@@ -136,7 +154,7 @@ impl Machine for Vm {
 
 impl Drop for Vm {
     fn drop(&mut self) {
-        let _meter = Installed::new(self.meter, None);
+        let _meter = Installed::new(meter::UNLIMITED, None);
         self.state = None;
     }
 }
@@ -144,7 +162,8 @@ impl Drop for Vm {
 /// A lambda that is being run.
 pub struct Frame {
     pub lambda: Lambda,
-    pub profile: Rc<Profile>,
+    /// A frame that starts while the machine [is young](Tiers::is_young) has none, until it passes a later gate.
+    pub profile: Option<Rc<Profile>>,
     /// The next instruction.
     pub pc: Pc,
     /// Where its locals start in [`State::locals`].
@@ -158,7 +177,7 @@ pub struct State {
     pub dictionary: Dictionary,
     /// The classes by name, once a word has needed them.
     pub classes: Option<Map>,
-    pub patterns: Patterns,
+    pub patterns: LazyCell<Box<Patterns>>,
     pub frames: Metered<Frame>,
     pub locals: Metered<Value>,
     pub input: Input,
@@ -173,7 +192,7 @@ pub struct State {
     pub delayed_at: Option<At>,
     pub tiers: Tiers,
     isolations: Metered<unwind::Isolation>,
-    routines: HashMap<EntryId, Lambda>,
+    routines: HashMap<EntryId, Lambda, FixedState>,
     /// The word that waits for the host, with its operands.
     waiting: Option<(EntryId, Vec<Value>)>,
     /// The async host word that is being waited for.
@@ -181,7 +200,7 @@ pub struct State {
     /// Whether the waiting word has printed its text, but not its line end.
     half_written: bool,
     /// The instruction that ended the run with a fault or at a limit.
-    failed: Option<String>,
+    failed: Option<Box<str>>,
     /// Present once more code may follow the program.
     session: Option<Box<session::Session>>,
     call: call::Call,
@@ -192,31 +211,38 @@ pub struct State {
 
 impl State {
     fn new(program: &Program, options: &Options, hosted: Hosted) -> Result<Box<Self>> {
-        let (frames, locals, isolations, routines) = Default::default();
-        let mut state = Box::new(Self {
-            world: World::new()?,
-            dictionary: Dictionary::new(hosted)?,
-            classes: None,
-            patterns: Patterns::default(),
-            frames,
-            locals,
-            input: Input::default(),
-            lines_read: 0,
-            generator: None,
-            dotted: false,
-            delayed_at: None,
-            tiers: Tiers::new(options),
-            isolations,
-            routines,
-            waiting: None,
-            answer: None,
-            half_written: false,
-            failed: None,
-            session: None,
-            call: call::Call::default(),
-            marks: None,
-            _program: Held::new(program.0.bytes)?,
-        });
+        let _program = Held::new(program.0.bytes)?;
+        let (frames, locals) = (Metered::with_capacity(FIRST_ROOM)?, Metered::with_capacity(FIRST_ROOM)?);
+        let stack = Ring::with_capacity(FIRST_ROOM)?;
+        let (room, (isolations, routines)) = (Box::new_uninit(), Default::default());
+        // With its room made first, the state is written in place.
+        let mut state = Box::write(
+            room,
+            Self {
+                world: World::new(stack),
+                dictionary: Dictionary::new(hosted),
+                classes: None,
+                patterns: LazyCell::default(),
+                frames,
+                locals,
+                input: Input::default(),
+                lines_read: 0,
+                generator: None,
+                dotted: false,
+                delayed_at: None,
+                tiers: Tiers::new(options),
+                isolations,
+                routines,
+                waiting: None,
+                answer: None,
+                half_written: false,
+                failed: None,
+                session: None,
+                call: call::Call::default(),
+                marks: None,
+                _program,
+            },
+        );
         state.enter(program.0.main.clone())?;
         Ok(state)
     }
@@ -231,6 +257,12 @@ impl State {
         self.world.stack.pop().ok_or_else(|| underflow(1, 0, "stack"))
     }
 
+    /// The frame of the code that is running.
+    #[inline(always)]
+    pub fn innermost(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("code runs in a frame")
+    }
+
     /// Starts a frame for a lambda.
     #[inline]
     pub fn enter(&mut self, lambda: Lambda) -> Result {
@@ -241,13 +273,8 @@ impl State {
         self.frames.reserve(1)?;
         self.locals.reserve(locals)?;
         (0..locals).try_for_each(|_| self.locals.push(Value::VACANT))?;
-        self.frames.push_with(|| Frame {
-            profile: self.tiers.profile(lambda.code()),
-            lambda,
-            pc: 0,
-            base,
-            delayed_at: NOWHERE,
-        })
+        let profile = (!self.tiers.is_young()).then(|| self.tiers.profile(lambda.code()));
+        self.frames.push(Frame { lambda, profile, pc: 0, base, delayed_at: NOWHERE })
     }
 
     /// Ends all frames but the outermost `depth`.
@@ -298,6 +325,7 @@ impl State {
 /// A machine during one slice.
 pub struct Run<'a> {
     state: &'a mut State,
+    output: &'a mut Gauge,
     pub host: &'a mut dyn Host,
     pub program: &'a Program,
 }
@@ -320,7 +348,7 @@ impl DerefMut for Run<'_> {
 
 impl Run<'_> {
     pub fn reborrow(&mut self) -> Run<'_> {
-        Run { state: self.state, host: self.host, program: self.program }
+        Run { state: self.state, output: self.output, host: self.host, program: self.program }
     }
 
     /// Prints `text` and then `end`. If the host answers later, the word is called again and each goes out once.
@@ -335,10 +363,7 @@ impl Run<'_> {
     }
 
     fn send(&mut self, stream: Stream, text: &str) -> Result {
-        let mut output = meter::output();
-        let written = tercet_core::host::print(self.host, &mut output, stream, text.as_bytes());
-        meter::set_output(output);
-        Ok(written?)
+        Ok(tercet_core::host::print(self.host, self.output, stream, text.as_bytes())?)
     }
 
     /// Buffers more of standard input; false at its end.

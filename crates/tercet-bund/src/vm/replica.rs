@@ -34,14 +34,12 @@ impl Vm {
 
 impl Replicate for Frame {
     fn replicate(&self, replica: &mut Replica) -> Result<Self> {
-        Ok(Self { lambda: self.lambda.replicate(replica)?, profile: Default::default(), ..*self })
+        Ok(Self { lambda: self.lambda.replicate(replica)?, profile: None, ..*self })
     }
 }
 
 impl Replicate for State {
     fn replicate(&self, replica: &mut Replica) -> Result<Self> {
-        let (mut frames, mut tiers) = (self.frames.replicate(replica)?, self.tiers.afresh());
-        frames.iter_mut().for_each(|frame| frame.profile = tiers.profile(frame.lambda.code()));
         let routines = self.routines.iter().map(|(&word, routine)| Ok((word, routine.replicate(replica)?)));
         Ok(Self {
             routines: routines.collect::<Result<_>>()?,
@@ -50,8 +48,8 @@ impl Replicate for State {
             classes: self.classes.replicate(replica)?,
             locals: self.locals.replicate(replica)?,
             isolations: self.isolations.replicate(replica)?,
-            frames,
-            tiers,
+            frames: self.frames.replicate(replica)?,
+            tiers: self.tiers.afresh(),
             input: self.input.clone(),
             generator: self.generator.clone(),
             marks: Some(Box::new(Marks::default())),

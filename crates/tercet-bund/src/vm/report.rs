@@ -119,19 +119,25 @@ impl State {
                     .push(Note { text: "that `done` ran the call made here".into(), place: Some(place) });
             }
         }
-        self.failed = self.frames.last().and_then(|frame| Some(frame.text_of(frame.last_instruction()?)));
+        self.failed =
+            self.frames.last().and_then(|frame| Some(frame.text_of(frame.last_instruction()?).into()));
         Box::new(diagnostic)
     }
 }
 
 impl Run<'_> {
     /// Ends a program that has run its last instruction.
-    #[inline]
     pub(super) fn finish(&mut self) -> Result<Progress, Stop> {
-        if self.end_piece() || self.program.0.unfinished.is_empty() && self.world.calls.is_empty() {
-            return Ok(Progress::Finished(0));
+        if self.end_piece() || !self.has_loose_ends() {
+            Ok(Progress::Finished(0))
+        } else {
+            Err(self.report_loose_end())
         }
-        Err(self.report_loose_end())
+    }
+
+    #[inline(always)]
+    pub(super) fn has_loose_ends(&self) -> bool {
+        !self.program.0.unfinished.is_empty() || !self.world.calls.is_empty()
     }
 
     #[cold]

@@ -14,6 +14,12 @@ pub struct Ring {
 
 impl Ring {
     #[inline]
+    pub fn with_capacity(capacity: usize) -> Result<Self> {
+        let held = Held::new(capacity.saturating_mul(size_of::<Value>()))?;
+        Ok(Self { values: VecDeque::with_capacity(capacity), held })
+    }
+
+    #[inline]
     pub fn len(&self) -> usize {
         self.values.len()
     }

@@ -269,7 +269,7 @@ impl Vm {
     /// Does something to the state with the machine's meter installed.
     pub(super) fn metered<T>(&mut self, action: impl FnOnce(&mut State) -> Result<T>) -> Stopped<T> {
         let state = self.state.as_mut().ok_or_else(|| stop(tercet_core::Limit::Memory.into()))?;
-        let _meter = Lent::new(&mut self.meter, &self.interrupt);
+        let _meter = Lent::new(&mut self.meter.fuel, &mut self.meter.memory, &self.interrupt);
         action(state).map_err(stop)
     }
 
@@ -356,7 +356,7 @@ impl Vm {
     /// The dump text of each element of a registered lambda.
     pub fn lambda_content(&mut self, name: &str) -> Stopped<Vec<String>> {
         self.metered(|state| {
-            let lambda = state.dictionary.definitions().slot(name).and_then(Value::get::<Lambda>);
+            let lambda = state.dictionary.meaning(name).and_then(Value::get::<Lambda>);
             let terms = lambda.ok_or_else(|| undefined(name))?.terms()?;
             Ok(terms.iter().map(|term| shown(&term, Style::Dump)).collect())
         })
@@ -369,10 +369,8 @@ impl Vm {
             state.discard_optimised_code();
             *state.session() = Session { past_program: true, ..Session::default() };
             (state.failed, state.classes) = (None, None);
-            // Dropping first makes room in a machine that is full.
-            state.world.stack = Default::default();
             let hosted = std::mem::take(&mut state.dictionary.hosted);
-            (state.world, state.dictionary) = (World::new()?, Dictionary::new(hosted)?);
+            (state.world, state.dictionary) = (World::new(Default::default()), Dictionary::new(hosted));
             Ok(())
         })
     }
@@ -393,7 +391,7 @@ impl Vm {
         let mut names: Vec<_> = words::entries().iter().map(|entry| entry.name.to_string()).collect();
         names.retain(|name| !name.is_empty());
         if let Some(state) = &self.state {
-            let defined = state.dictionary.definitions().iter().filter_map(|(name, _)| name.as_ref().get());
+            let defined = state.dictionary.definitions().map(|(name, _)| name);
             let locals = state.session.iter().flat_map(|session| &session.locals).map(|(name, _)| name);
             names.extend(defined.chain(locals).map(Text::to_string));
         }

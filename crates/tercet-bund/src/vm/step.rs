@@ -7,11 +7,11 @@ use tercet_core::{Progress, Stop};
 use super::{Callee, Delayed, Run};
 use crate::meter;
 use crate::optimised::Site;
-use crate::plain::{Flat, NO_BLOCKS, Op, Pc};
+use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op, Pc};
 use crate::signal::{Result, underflow, wrong_type};
 use crate::term::NOWHERE;
 use crate::value::{Lambda, List, Text, Value};
-use crate::words::declare::Operand;
+use crate::words::declare::{Accepts, Operand};
 use crate::words::{Action, Entry, EntryId, Slots};
 
 /// Where the interpreter goes after an instruction.
@@ -24,6 +24,7 @@ enum Flow {
 
 impl Run<'_> {
     pub(super) fn run(&mut self) -> std::result::Result<Progress, Stop> {
+        self.skip_prelude();
         let resumed = self.resume_waiting_word();
         self.proceed(resumed)
     }
@@ -53,42 +54,32 @@ impl Run<'_> {
     }
 
     /// Runs until the program ends, the slice is used up, or there is a signal.
+    #[inline(never)]
     fn interpret(&mut self) -> Result {
         while let Some(frame) = self.frames.last() {
             let (lambda, profile, base, mut pc) =
                 (frame.lambda.clone(), frame.profile.clone(), frame.base, frame.pc);
-            let (code, depth) = (lambda.code(), self.frames.len() - 1);
-            let flat = code.assemble()?;
+            let flat = lambda.code().assemble()?;
+            let (instructions, has_marks) = (&*flat.instructions, self.marks.is_some());
+            let mut just_exited = std::mem::take(&mut self.tiers.just_exited);
             loop {
-                let instruction = flat.instructions[pc as usize];
-                if (pc == 0 || matches!(instruction.op, Op::Loop(_))) && !self.tiers.just_exited {
-                    self.frames[depth].pc = pc;
-                    if let Some(unit) = self.arrive(&profile, pc) {
-                        self.take_over(&unit, &lambda)?;
-                        break;
-                    }
+                let instruction = &instructions[pc as usize];
+                let is_gate = pc == 0 || matches!(instruction.op, Op::Loop(_));
+                if !std::mem::take(&mut just_exited) && is_gate && self.pass_gate(&lambda, pc)? {
+                    break;
                 }
-                self.tiers.just_exited = false;
-                let (slice, cost) = (meter::slice(), i64::from(instruction.cost));
-                if cost > 0
-                    && (self.stops_at_mark(code, instruction.at)
-                        || slice <= 0 && meter::get().fuel.left() > 0)
-                {
-                    self.frames[depth].pc = pc;
-                    return Ok(());
+                self.innermost().pc = pc + 1;
+                match (instruction.cost, meter::slice()) {
+                    (0, _) => {}
+                    (1, slice @ 1..) if !has_marks => meter::set_slice(slice - 1),
+                    _ if self.pay_or_pause(lambda.code(), instruction, pc)? => return Ok(()),
+                    _ => {}
                 }
-                self.frames[depth].pc = pc + 1;
-                if slice >= cost && cost <= 1 {
-                    meter::set_slice(slice - cost)
-                } else {
-                    self.frames[depth].delayed_at = NOWHERE;
-                    meter::work_on_term(instruction.cost)?
-                }
-                let site = profile.site(pc);
+                let site = profile.as_ref().and_then(|profile| profile.site(pc));
                 if let Some(site) = site {
                     self.observe(site);
                 }
-                match self.step(instruction.op, &lambda, flat, base, site)? {
+                match self.step(&instruction.op, &lambda, flat, base, site)? {
                     Flow::Next => pc += 1,
                     Flow::Jump(to) => pc = to,
                     Flow::Switch => break,
@@ -98,10 +89,27 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Pays for the instruction at `pc`, or goes back before it and says that the run pauses there.
+    #[inline(never)]
+    fn pay_or_pause(&mut self, code: &Code, instruction: &Instruction, pc: Pc) -> Result<bool> {
+        let slice = meter::slice();
+        if self.stops_at_mark(code, instruction.at) || slice <= 0 && meter::get().fuel.left() > 0 {
+            self.innermost().pc = pc;
+            return Ok(true);
+        }
+        if instruction.cost == 1 && slice > 0 {
+            meter::set_slice(slice - 1);
+        } else {
+            self.innermost().delayed_at = NOWHERE;
+            meter::work_on_term(instruction.cost)?;
+        }
+        Ok(false)
+    }
+
     #[inline(always)]
     fn step(
         &mut self,
-        op: Op,
+        op: &Op,
         lambda: &Lambda,
         flat: &Flat,
         base: usize,
@@ -110,7 +118,7 @@ impl Run<'_> {
         let constant = |index: u32| &flat.constants[index as usize];
         let name = |index: u32| constant(index).get::<Text>().expect("the assembler stores names as Strings");
         let local = |slot: u32| base + slot as usize;
-        match op {
+        match *op {
             Op::Push(index) => self.push(constant(index).clone())?,
             Op::Integer(number) => self.push(i64::from(number))?,
             Op::Closure(index) => {
@@ -148,11 +156,11 @@ impl Run<'_> {
                 return self.enter(callee).map(|()| Flow::Switch);
             }
             Op::Delay(index) => {
-                let at = self.frames.last().map_or(0, |frame| flat.instructions[frame.pc as usize - 1].at);
+                let at = flat.instructions[self.innermost().pc as usize - 1].at;
                 self.world.calls.push(Delayed { name: name(index).clone(), at })?;
             }
             Op::Block | Op::Loop(_) => {}
-            Op::Operands(word, blocks) => self.check_operands(word.entry(), blocks, lambda, base)?,
+            Op::Operands(word, blocks) => self.check_operands(word.entry(), blocks, lambda)?,
             Op::Run => {
                 let callee = Lambda::accept(self.pop()?)?;
                 self.run_lambda(callee)?;
@@ -206,7 +214,10 @@ impl Run<'_> {
         if let Some((site, inline)) = site.zip(entry.word.inline) {
             self.observe_container(site, inline, &slots);
         }
-        self.call_with(entry, &mut slots).map(|()| false)
+        self.call_with(entry, &mut slots)?;
+        // The operands and the results have all been taken out.
+        std::mem::forget(slots);
+        Ok(false)
     }
 
     #[inline(always)]
@@ -231,9 +242,28 @@ impl Run<'_> {
     }
 
     /// Leaves a control word's operands where they are if they fit, and otherwise faults as any word does.
-    fn check_operands(&mut self, entry: &Entry, first_block: u32, lambda: &Lambda, base: usize) -> Result {
+    #[inline]
+    fn check_operands(&mut self, entry: &Entry, first_block: u32, lambda: &Lambda) -> Result {
         let blocks = if first_block == NO_BLOCKS { 0 } else { entry.blocks() };
-        let count = entry.word.takes.len() - blocks;
+        let mut operands = entry.word.takes.iter().rev().skip(blocks).enumerate();
+        let fits = |(depth, accepts): (usize, &Accepts)| {
+            self.world.stack.peek(depth).is_some_and(|value| accepts.tags.has(value.tag()))
+        };
+        if !entry.dotted && operands.all(fits) {
+            return Ok(());
+        }
+        self.check_operands_with_care(entry, first_block, blocks, lambda)
+    }
+
+    #[inline(never)]
+    fn check_operands_with_care(
+        &mut self,
+        entry: &Entry,
+        first_block: u32,
+        blocks: usize,
+        lambda: &Lambda,
+    ) -> Result {
+        let (count, base) = (entry.word.takes.len() - blocks, self.innermost().base);
         if let Err(underflow) = self.check_depths(entry, count) {
             // A word that underflows pops nothing, not even the lambdas that were never really pushed.
             for terms in lambda.code().assemble()?.blocks.iter().skip(first_block as usize).take(blocks) {

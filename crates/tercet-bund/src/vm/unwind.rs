@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use tercet_core::{Limit, Progress, Stop};
 
-use super::{Frame, Run, State, World};
+use super::{Frame, Ring, Run, State, World};
 use crate::meter;
 use crate::plain::Catcher;
 use crate::signal::{Cause, Fault, Kind, Result, Signal};
@@ -58,8 +58,8 @@ impl State {
                 }
             }
         }
-        let mut inside = World::new()?;
-        inside.stack.reserve(arguments.len() + 1)?;
+        let definitions = self.dictionary.own_words()?.clone();
+        let mut inside = World::new(Ring::with_capacity(arguments.len() + 4)?);
         inside.stack.extend(arguments.iter())?;
         self.isolations.reserve(1)?;
         let mut totals = meter::get();
@@ -69,8 +69,7 @@ impl State {
         totals.fuel.set_budget(outer_fuel.min(fuel));
         totals.memory.cap = outer_memory.min(memory);
         meter::set(totals);
-        let (outside, definitions) =
-            (std::mem::replace(&mut self.world, inside), self.dictionary.definitions().clone());
+        let outside = std::mem::replace(&mut self.world, inside);
         // Room for a few calls stays, so that a small isolate in a loop allocates none.
         let capacities = [self.frames.capacity(), self.locals.capacity()].map(|capacity| capacity.max(64));
         self.isolations.push(Isolation {

@@ -10,11 +10,17 @@ use crate::words::Queues;
 /// A place in the ring of stacks.
 struct Node {
     name: Text,
-    /// Empty while the stack is current, when its values are in [`World::stack`].
+    /// While the stack is current, its values and vars are in the [`World`] instead.
     values: Ring,
     vars: Option<Map>,
     previous: usize,
     next: usize,
+}
+
+impl Node {
+    fn new(name: Text, previous: usize, next: usize) -> Self {
+        Self { name, values: Ring::default(), vars: None, previous, next }
+    }
 }
 
 /// A call that waits for `done`.
@@ -34,32 +40,37 @@ struct OpenContext {
 pub struct World {
     /// The current stack.
     pub stack: Ring,
+    name: Text,
+    vars: Option<Map>,
     pub bench: Ring,
     pub calls: Metered<Delayed>,
     pub queues: Option<Queues>,
     /// Whether a debugger wants to look after each step that may change a var.
     pub is_watched: bool,
+    /// Empty, as is `by_name`, until there is a second stack.
     nodes: Metered<Node>,
     current: usize,
     /// The first node that is out of the ring; each names the next.
     spare: Option<usize>,
-    /// The node of each stack. A world that only ever has `main` needs none.
+    /// The node of each stack.
     by_name: Option<Map>,
     contexts: Metered<OpenContext>,
     anonymous: u64,
 }
 
+#[inline]
 fn main_name() -> Text {
     Text::short("main").unwrap_or(Text::EMPTY)
 }
 
 impl World {
-    pub fn new() -> Result<Self> {
-        let mut nodes = Metered::default();
-        nodes.push(Node { name: main_name(), values: Ring::default(), vars: None, previous: 0, next: 0 })?;
-        let (stack, bench, calls, contexts) = Default::default();
-        Ok(Self {
+    #[inline]
+    pub fn new(stack: Ring) -> Self {
+        let (bench, calls, nodes, contexts) = Default::default();
+        Self {
             stack,
+            name: main_name(),
+            vars: None,
             bench,
             calls,
             queues: None,
@@ -70,7 +81,7 @@ impl World {
             by_name: None,
             contexts,
             anonymous: 0,
-        })
+        }
     }
 
     /// A world with the same content, for no fuel.
@@ -89,7 +100,8 @@ impl World {
         contexts.extend(self.contexts.iter().cloned())?;
         let (stack, bench) = (self.stack.copy()?, self.bench.copy()?);
         let (by_name, queues) = (self.by_name.clone(), self.queues.clone());
-        Ok(Self { stack, bench, calls, queues, nodes, by_name, contexts, ..*self })
+        let (name, vars) = (self.name.clone(), self.vars.clone());
+        Ok(Self { stack, name, vars, bench, calls, queues, nodes, by_name, contexts, ..*self })
     }
 
     /// The stack or the workbench.
@@ -101,13 +113,13 @@ impl World {
     /// The name of the current stack.
     #[inline]
     pub fn name(&self) -> &Text {
-        &self.nodes[self.current].name
+        &self.name
     }
 
     /// The vars of the current stack.
     #[inline]
-    pub fn vars(&mut self) -> &mut Option<Map> {
-        &mut self.nodes[self.current].vars
+    pub fn vars(&self) -> &Option<Map> {
+        &self.vars
     }
 
     /// The same, to set or remove one.
@@ -116,7 +128,7 @@ impl World {
         if self.is_watched {
             crate::meter::end_slice();
         }
-        self.vars()
+        &mut self.vars
     }
 
     pub fn stack_count(&self) -> usize {
@@ -125,11 +137,10 @@ impl World {
 
     /// Every stack with its name and vars, ending with the current one.
     pub fn stacks(&self) -> impl Iterator<Item = (&Text, &Ring, Option<&Map>)> {
-        let order = std::iter::successors(Some(self.current), |&node| Some(self.nodes[node].next));
-        order.skip(1).take(self.stack_count()).map(|index| {
-            let node = &self.nodes[index];
-            (&node.name, if index == self.current { &self.stack } else { &node.values }, node.vars.as_ref())
-        })
+        let nodes = std::iter::successors(self.nodes.get(self.current), |node| self.nodes.get(node.next));
+        let others = nodes.skip(1).take(self.stack_count() - 1);
+        let others = others.map(|node| (&node.name, &node.values, node.vars.as_ref()));
+        others.chain([(&self.name, &self.stack, self.vars.as_ref())])
     }
 
     #[inline(always)]
@@ -171,12 +182,13 @@ impl World {
 
     /// Puts a stack with a new name after the current one.
     fn add(&mut self, name: &Text) -> Result<usize> {
-        self.nodes.reserve(1)?;
+        self.nodes.reserve(if self.nodes.is_empty() { 2 } else { 1 })?;
         let by_name = match &mut self.by_name {
             Some(by_name) => by_name,
             absent => {
                 let mut by_name = Map::new(Role::Plain)?;
-                by_name.insert(self.nodes[self.current].name.clone().into(), (self.current as i64).into())?;
+                by_name.insert(self.name.clone().into(), 0.into())?;
+                self.nodes.push(Node::new(self.name.clone(), 0, 0))?;
                 absent.insert(by_name)
             }
         };
@@ -189,7 +201,7 @@ impl World {
                 self.spare = Some(spare.next).filter(|&next| next != index);
                 (spare.name, spare.previous, spare.next) = (name, previous, next);
             }
-            None => self.nodes.push(Node { name, values: Ring::default(), vars: None, previous, next })?,
+            None => self.nodes.push(Node::new(name, previous, next))?,
         }
         (self.nodes[previous].next, self.nodes[next].previous) = (index, index);
         Ok(index)
@@ -200,7 +212,8 @@ impl World {
         let Ok([left, entered]) = self.nodes.get_disjoint_mut([self.current, node]) else { return };
         let values = std::mem::take(&mut entered.values);
         left.values = std::mem::replace(&mut self.stack, values);
-        self.current = node;
+        left.vars = std::mem::replace(&mut self.vars, entered.vars.take());
+        (self.name, self.current) = (entered.name.clone(), node);
     }
 
     /// Makes a stack current, and creates it if need be.
@@ -214,11 +227,11 @@ impl World {
     }
 
     pub fn enter_next(&mut self) {
-        self.switch(self.nodes[self.current].next);
+        self.switch(self.nodes.get(self.current).map_or(0, |node| node.next));
     }
 
     pub fn enter_previous(&mut self) {
-        self.switch(self.nodes[self.current].previous);
+        self.switch(self.nodes.get(self.current).map_or(0, |node| node.previous));
     }
 
     /// Makes a new stack with a generated name current.
@@ -235,18 +248,18 @@ impl World {
 
     /// Drops the current stack and its vars, and enters the previous one or a new `main`.
     pub fn drop_current(&mut self) {
-        let dropped = self.current;
         self.stack.reset();
-        let node = &mut self.nodes[dropped];
-        let (name, previous, next) =
-            (std::mem::replace(&mut node.name, main_name()), node.previous, node.next);
-        if node.vars.take().is_some() && self.is_watched {
+        if self.vars.take().is_some() && self.is_watched {
             crate::meter::end_slice();
         }
-        if next == dropped {
-            self.by_name = None;
+        let dropped = self.current;
+        let Some(node) = self.nodes.get_mut(dropped).filter(|node| node.next != dropped) else {
+            self.nodes.truncate(0);
+            (self.name, self.current, self.spare, self.by_name) = (main_name(), 0, None, None);
             return;
-        }
+        };
+        let (name, previous, next) =
+            (std::mem::replace(&mut node.name, Text::EMPTY), node.previous, node.next);
         node.next = self.spare.replace(dropped).unwrap_or(dropped);
         (self.nodes[previous].next, self.nodes[next].previous) = (next, previous);
         self.switch(previous);
@@ -289,4 +302,4 @@ impl World {
 crate::value::replicate!(Node { name, values, vars } and { previous, next });
 crate::value::replicate!(Delayed { name } and { at });
 crate::value::replicate!(OpenContext { own, outer });
-crate::value::replicate!(World { stack, bench, calls, queues, nodes, by_name, contexts } and { current, spare, anonymous, is_watched });
+crate::value::replicate!(World { stack, name, vars, bench, calls, queues, nodes, by_name, contexts } and { current, spare, anonymous, is_watched });

@@ -42,6 +42,7 @@ mod tests;
 
 pub use declare::{Action, Breaks, Slots, Word};
 pub use inline::{Arithmetic, Comparison, Inline};
+pub use names::check_unprotected;
 pub use objects::near_member;
 pub use patterns::Patterns;
 pub use queues::Queues;

@@ -7,7 +7,7 @@ use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
 use crate::value::{Lambda, Map, Role, Subtype, Text, Value};
 use crate::vm::Run;
 
-fn check_unprotected(name: &Text) -> Result {
+pub fn check_unprotected(name: &Text) -> Result {
     name.as_key().pay()?;
     if lookup(name).is_some_and(|word| word.entry().is_control()) {
         let message = format!("`{}` is a control word, and cannot be redefined", abridged(name));
@@ -25,7 +25,7 @@ pub fn define(vm: &mut Run<'_>, name: Text, lambda: Lambda) -> Result {
 /// The program's Lambda of that name or, as a String, the target of its alias.
 fn meaning<T: Subtype + Clone>(vm: &Run<'_>, name: &Text) -> Result<Option<T>> {
     name.as_key().pay()?;
-    Ok(vm.dictionary.definitions().get(name.as_key()).and_then(Value::get).cloned())
+    Ok(vm.dictionary.meaning(name).and_then(Value::get).cloned())
 }
 
 /// Follows aliases from `name` until one is `wanted` or no alias.
@@ -113,7 +113,7 @@ words! {
     example ":dup ?word :nothing ?word" => "true false";
     fn is_word(&mut vm, name: Text) -> Result<bool> {
         let is_hosted = vm.dictionary.hosted.index(&name).is_some();
-        Ok(is_built_in(name.clone())? || is_hosted || vm.dictionary.definitions().get(name.as_key()).is_some())
+        Ok(is_built_in(name.clone())? || is_hosted || vm.dictionary.meaning(&name).is_some())
     }
 
     /// The body of the program's lambda.

@@ -27,6 +27,7 @@ pub struct Entry {
     pub dotted: bool,
     from_bench: u8,
     to_bench: u8,
+    blocks: u8,
 }
 
 static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -37,6 +38,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
             let form = word.bench.filter(|_| dotted);
             let usual = word.takes.len().saturating_sub(word.lambdas() + 1);
             let from_bench = form.map_or(0, |form| form.takes.unwrap_or(1 << usual));
+            let top_is_on_bench = from_bench >> word.takes.len().saturating_sub(1) & 1 != 0;
             entries.push(Entry {
                 id,
                 name,
@@ -44,6 +46,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
                 dotted,
                 from_bench,
                 to_bench: form.map_or(0, |form| form.gives),
+                blocks: if top_is_on_bench { 0 } else { word.lambdas() as u8 },
             });
         };
         for &name in if word.names.is_empty() { &[""] } else { word.names } {
@@ -154,9 +157,9 @@ impl Entry {
     }
 
     /// How many lambda literals before this control word are its blocks.
+    #[inline]
     pub fn blocks(&self) -> usize {
-        let top = self.word.takes.len().saturating_sub(1);
-        if self.takes_from_bench(top) { 0 } else { self.word.lambdas() }
+        self.blocks.into()
     }
 
     /// Turns the operands in `slots` into results. Every tier calls words through this.

@@ -83,13 +83,14 @@ mod unix {
     ) -> Result<bool, HostError> {
         /// Some systems count a timeout in 32 bits of milliseconds.
         const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
-        let mut fds = vec![PollFd::new(interrupt.alarm()?, PollFlags::IN)];
+        let mut fds = Vec::from_iter(interrupt.alarm()?.map(|alarm| PollFd::new(alarm, PollFlags::IN)));
+        let awaited = fds.len();
         fds.extend(fd);
         interrupt.check()?;
         let ends = [end, interrupt.deadline].into_iter().flatten();
         let time = ends.map(|end| end - Instant::now()).fold(LONGEST, Duration::min);
         match rustix::event::poll(&mut fds, Timespec::try_from(time).ok().as_ref()) {
-            Ok(_) | Err(Errno::INTR) => Ok(fds.get(1).is_some_and(|fd| !fd.revents().is_empty())),
+            Ok(_) | Err(Errno::INTR) => Ok(fds.get(awaited).is_some_and(|fd| !fd.revents().is_empty())),
             Err(error) => Err(io::Error::from(error).into()),
         }
     }

@@ -31,6 +31,7 @@ pub(super) enum Phase {
 }
 
 /// A machine with its host functions.
+#[inline(always)]
 pub(super) fn start(program: &Program, config: &Config, interrupt: &Interrupt, allowance: u64) -> Result<Vm> {
     let settings = &config.0;
     let limits =
@@ -49,7 +50,11 @@ impl Sandbox {
             Phase::Fresh => {}
             Phase::Calling | Phase::Idle => {
                 let allowance = self.fuel().unwrap_or(u64::MAX);
-                self.vm = start(&self.program, &self.host.config, &self.host.interrupt, allowance)?;
+                let program = match &self.program {
+                    Some(program) => program.clone(),
+                    None => Program::Bund(self.vm.bund()?.program().clone()),
+                };
+                self.vm = start(&program, &self.host.config, &self.host.interrupt, allowance)?;
                 (self.allowance, self.phase) = (allowance, Phase::Fresh);
             }
         }
@@ -76,6 +81,7 @@ impl Sandbox {
     /// Starts the clock, unless a cancel is waiting.
     #[inline(always)]
     fn begin(&mut self, phase: Phase) -> Result {
+        self.heed_canceller();
         if self.host.interrupt.is_cancelled() {
             return Err(self.rearm_after(Stop::from(HostError::Limit(Limit::Cancelled)).into()));
         }
@@ -125,18 +131,28 @@ impl Sandbox {
         self.rearm_after(error)
     }
 
+    #[inline(always)]
+    fn heed_canceller(&mut self) {
+        if self.canceller.get().is_some() && !self.heeds_canceller {
+            self.take_cancellers_interrupt();
+        }
+    }
+
+    #[cold]
+    fn take_cancellers_interrupt(&mut self) {
+        let Some(canceller) = self.canceller.get() else { return };
+        let mut interrupt = canceller.target().interrupt.clone();
+        interrupt.deadline = self.host.interrupt.deadline;
+        self.vm.set_interrupt(&interrupt);
+        (self.host.interrupt, self.heeds_canceller) = (interrupt, true);
+    }
+
     /// A cancel is spent once it has been reported.
     #[cold]
     fn rearm_after(&mut self, error: Error) -> Error {
-        if error.limit() == Some(Limit::Cancelled) {
-            let (mut interrupt, deadline) = (Interrupt::default(), self.host.interrupt.deadline);
-            interrupt.deadline = deadline;
-            self.vm.set_interrupt(&interrupt);
-            self.canceller
-                .get()
-                .into_iter()
-                .for_each(|canceller| canceller.target().interrupt = interrupt.clone());
-            self.host.interrupt = interrupt;
+        if let Some(canceller) = self.canceller.get().filter(|_| error.limit() == Some(Limit::Cancelled)) {
+            canceller.target().interrupt = Interrupt::default();
+            self.take_cancellers_interrupt();
         }
         error
     }
@@ -154,6 +170,7 @@ impl Sandbox {
         if !matches!(self.phase, Phase::Running | Phase::Calling) {
             return Err(Error::new(Cause::Fault, Diagnostic::error("value", "no run or call is paused")));
         }
+        self.heed_canceller();
         let left = self.allowance.checked_sub(self.vm.fuel_used());
         let progress = match left {
             Some(left) => self.contain(|vm, host| vm.slice(host, pace, left))?,

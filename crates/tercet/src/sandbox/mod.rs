@@ -35,13 +35,16 @@ use crate::{Arguments, Inspect, Interrupt, Program, Result, Usage, Vm};
 /// ```
 pub struct Sandbox {
     vm: Vm,
-    program: Program,
+    /// What a second run starts from. A BUND machine, which is quick enough to make for it to matter, has its own.
+    program: Option<Program>,
     host: Surroundings,
     phase: Phase,
     /// The total of fuel at which the machine pauses; `u64::MAX` for none.
     allowance: u64,
     timeout: Option<Duration>,
     canceller: OnceCell<Canceller>,
+    /// Whether the host and the machine have the canceller's interrupt. Until there is one, they need no flag.
+    heeds_canceller: bool,
 }
 
 impl Sandbox {
@@ -51,15 +54,17 @@ impl Sandbox {
         DEFAULT.start(program)
     }
 
+    #[inline]
     fn with(config: Config, program: &Program) -> Result<Self> {
-        let (interrupt, allowance) = (Interrupt::default(), config.0.fuel);
+        let (interrupt, allowance) = (Interrupt::NO_FLAG, config.0.fuel);
         Ok(Self {
             vm: drive::start(program, &config, &interrupt, allowance)?,
-            program: program.clone(),
+            program: (!matches!(program, Program::Bund(_))).then(|| program.clone()),
             phase: Phase::Fresh,
             allowance,
             timeout: config.0.timeout,
             canceller: OnceCell::new(),
+            heeds_canceller: false,
             host: Surroundings::new(config, interrupt),
         })
     }
@@ -191,7 +196,7 @@ impl Sandbox {
 
     /// What cancels this sandbox's runs from another thread.
     pub fn canceller(&self) -> Canceller {
-        self.canceller.get_or_init(|| Canceller::new(self.host.interrupt.clone())).clone()
+        self.canceller.get_or_init(|| Canceller::new(self.host.interrupt.with_flag())).clone()
     }
 
     /// What the machine has used, since the program last started.

@@ -46,7 +46,11 @@ impl Surroundings {
     }
 
     fn ask_system(&mut self, request: Request<'_>) -> Result<Reply, HostError> {
-        let new = || Box::new(System::new(self.interrupt.clone(), self.config.0.grants.clone(), Vec::new()));
+        let new = || {
+            // A canceller that is made while the run is paused takes this flag.
+            self.interrupt = self.interrupt.with_flag();
+            Box::new(System::new(self.interrupt.clone(), self.config.0.grants.clone(), Vec::new()))
+        };
         self.system.get_or_insert_with(new).call(request).map_err(|error| match error {
             HostError::Denied(message) => HostError::Denied(in_library_terms(message)),
             other => other,

@@ -73,6 +73,24 @@ fn a_cancel_ends_one_call() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_canceller_that_is_made_during_a_pause_ends_a_later_wait() {
+    let config = Config::new().fuel(50).grants(Grants { run: true, ..Grants::default() });
+    let (starting, started) = mpsc::channel();
+    let source = r#""true" sh  100 { drop } times  starting  "exec sleep 3600" sh"#;
+    let mut sandbox = start(&config.word("starting", move || starting.send(())), source);
+    assert!(sandbox.run().unwrap_err().can_resume());
+    let canceller = sandbox.canceller();
+    thread::spawn(move || {
+        started.recv().unwrap();
+        thread::sleep(SOON);
+        canceller.cancel();
+    });
+    sandbox.add_fuel(1000);
+    assert_eq!(sandbox.run().unwrap_err().limit(), Some(Limit::Cancelled));
+}
+
+#[test]
 fn a_timeout_does_not_wait_for_a_slice_of_slow_host_functions() {
     let slow = || thread::sleep(SOON);
     let config = Config::new().timeout(SOON).word("slow", slow).output_port(40, move |_| slow());

@@ -2,6 +2,7 @@
 
 mod bare;
 mod data;
+mod definitions;
 mod devices;
 mod limits;
 mod pausing;

@@ -134,7 +134,7 @@ pub fn compile(
     blind: bool,
 ) -> Option<(Unit, Compiled)> {
     let frame = vm.frames.last()?;
-    let root = Known { code: frame.lambda.code().clone(), profile: frame.profile.clone() };
+    let root = Known { code: frame.lambda.code().clone(), profile: frame.profile.clone()? };
     let end = if let Op::Loop(end) = root.flat().instructions[start as usize].op { end } else { Pc::MAX };
     let mut locals = Vec::new();
     for slot in mentioned(root.flat(), start, end) {
