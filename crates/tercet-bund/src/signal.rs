@@ -1,6 +1,6 @@
 //! Everything that a word can ask of the interpreter besides going on with the next term.
 
-use tercet_core::{HostError, Limit};
+use tercet_core::{Diagnostic, HostError, Limit, Stop};
 
 use crate::value::{Lambda, Text, Value};
 use crate::words::EntryId;
@@ -54,6 +54,16 @@ impl From<HostError> for Signal {
 }
 
 impl Signal {
+    /// A fault or a limit that was met while no word was running.
+    #[cold]
+    pub fn into_stop(self) -> Stop {
+        match *self.0 {
+            Cause::Limit(limit) => Stop::Limit(limit, Box::new(limit.diagnostic())),
+            Cause::Fault(fault) => Stop::Fault(Box::new(Diagnostic::error(fault.kind.name(), fault.message))),
+            _ => unreachable!("only a running word gives other signals"),
+        }
+    }
+
     /// Adds what to do to a fault.
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -118,15 +128,7 @@ pub enum Kind {
 impl Kind {
     #[cold]
     pub fn fault(self, message: impl Into<String>) -> Signal {
-        Cause::Fault(Fault {
-            kind: self,
-            message: message.into(),
-            help: None,
-            word: None,
-            unknown: None,
-            context: None,
-        })
-        .into()
+        self.with_context(message.into(), None)
     }
 
     /// A fault with the program's own message.
@@ -136,7 +138,10 @@ impl Kind {
         const SHOWN: usize = 64 << 10;
         let start = &context[..context.floor_char_boundary(SHOWN)];
         let message = [start, if start.len() < context.len() { "…" } else { "" }].concat();
-        let context = Some(context);
+        self.with_context(message, Some(context))
+    }
+
+    fn with_context(self, message: String, context: Option<Text>) -> Signal {
         Cause::Fault(Fault { kind: self, message, help: None, word: None, unknown: None, context }).into()
     }
 

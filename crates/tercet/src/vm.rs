@@ -89,12 +89,18 @@ impl Vm {
 
     /// Runs until the program ends, faults, meets a limit or waits for the host.
     pub fn run(&mut self, host: &mut dyn Host) -> Result<Outcome, Stop> {
-        self.drive(host, None)
+        self.drive(host, |_, _| Ok(u64::MAX))
     }
 
     /// The same as [`Vm::run`], one instruction at a time.
     pub fn trace(&mut self, host: &mut dyn Host, observer: Observer<'_>) -> Result<Outcome, Stop> {
-        self.drive(host, Some(observer))
+        self.drive(host, |vm, host| {
+            if let Some(position) = vm.machine().position() {
+                vm.interrupt.check()?;
+                observer(&position, host)?;
+            }
+            Ok(1)
+        })
     }
 
     /// The same as [`Vm::run`], but `slicer` sizes each slice of fuel, and so sees the machine between any two.
@@ -103,27 +109,19 @@ impl Vm {
         host: &mut dyn Host,
         slicer: &mut dyn FnMut(&Self) -> u64,
     ) -> Result<Outcome, Stop> {
-        let mut pace = Pace::default();
-        loop {
-            let most = slicer(self);
-            match self.slice(host, &mut pace, most)? {
-                Progress::Finished(status) => return Ok(Outcome::Finished(status)),
-                Progress::Waiting => return Ok(Outcome::Waiting),
-                Progress::Paused => {}
-            }
-        }
+        self.drive(host, |vm, _| Ok(slicer(vm)))
     }
 
-    fn drive(&mut self, host: &mut dyn Host, mut observer: Option<Observer<'_>>) -> Result<Outcome, Stop> {
+    /// Runs slices, each as long as `before` says.
+    fn drive(
+        &mut self,
+        host: &mut dyn Host,
+        mut before: impl FnMut(&Self, &mut dyn Host) -> Result<u64, HostError>,
+    ) -> Result<Outcome, Stop> {
         let mut pace = Pace::default();
         loop {
-            if let Some(observer) = &mut observer
-                && let Some(position) = self.machine().position()
-            {
-                self.interrupt.check().map_err(|limit| self.stop(limit.into()))?;
-                observer(&position, host).map_err(|error| self.stop(error))?;
-            }
-            match self.slice(host, &mut pace, if observer.is_some() { 1 } else { u64::MAX })? {
+            let most = before(self, host).map_err(|error| self.stop(error))?;
+            match self.slice(host, &mut pace, most)? {
                 Progress::Finished(status) => return Ok(Outcome::Finished(status)),
                 Progress::Waiting => return Ok(Outcome::Waiting),
                 Progress::Paused => {}

@@ -54,7 +54,7 @@ impl State {
 
     fn advice_on_name(&self, name: &str) -> String {
         let is_var = |vars: &Map| vars.slot(name).is_some();
-        if self.world.stacks().last().and_then(|(.., vars)| vars).is_some_and(is_var) {
+        if self.world.vars().as_ref().is_some_and(is_var) {
             return format!("read the var with `:{name} var?`");
         }
         advice_on_name(name, &self.dictionary.nearest(name))

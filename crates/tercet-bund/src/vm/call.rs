@@ -6,11 +6,10 @@ use std::time::Instant;
 use serde_core::de::DeserializeOwned;
 use tercet_core::{Host, Interrupt, Progress, Stop};
 
-use super::session::{Stopped, stop};
-use super::{Callee, Entered, Outcome, Ring, Run, State, Vm};
+use super::{Callee, Entered, Outcome, Ring, Run, State, Stopped, Vm};
 use crate::embed::{Arguments, Stack, from_value};
 use crate::meter;
-use crate::signal::{Kind, Result};
+use crate::signal::{Kind, Result, Signal};
 use crate::value::{List, Text, Value};
 
 /// The call in progress, if there is one.
@@ -187,9 +186,9 @@ impl Vm {
         let Entered { run, outcome, .. } = &mut self.entered(host)?;
         meter::begin_slice(slice);
         match run.start_call(word, arguments, outcome) {
-            Ok(Started::Returned) => run.results().map(Some).map_err(stop),
+            Ok(Started::Returned) => run.results().map(Some).map_err(Signal::into_stop),
             Ok(Started::Otherwise) => Ok(None),
-            Err(refusal) => Err(stop(run.drop_call().err().unwrap_or(refusal))),
+            Err(refusal) => Err(run.drop_call().err().unwrap_or(refusal).into_stop()),
         }
     }
 

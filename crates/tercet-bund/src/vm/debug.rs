@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use foldhash::HashSet;
 use tercet_core::{Section, Source};
 
-use super::inspect::shown;
+use super::inspect::{shown, vars_section};
 use super::{Frame, State, Vm};
 use crate::meter::{self, Installed};
 use crate::plain::{Catcher, Code, Instruction, Op};
@@ -119,7 +119,7 @@ impl Vm {
         &self.program.0.main.code().origin
     }
 
-    fn live_frames(&self) -> &[Frame] {
+    pub(super) fn live_frames(&self) -> &[Frame] {
         self.state.as_ref().map_or(&[], |state| &state.frames)
     }
 
@@ -257,10 +257,7 @@ impl Vm {
         let mut sections = Vec::new();
         for (name, values, vars) in ring.into_iter().take(most) {
             sections.push(pile(format!("stack {name}"), values.iter(), most));
-            let rows = vars.into_iter().flat_map(|vars| vars.iter()).take(most);
-            let rows: Vec<_> =
-                rows.map(|(name, value)| (shown(name.as_ref(), Style::Plain), brief(value))).collect();
-            sections.extend((!rows.is_empty()).then(|| Section { title: format!("vars of {name}"), rows }));
+            sections.extend(vars_section(name, vars, most, brief));
         }
         let calls = world.calls.iter().enumerate().rev().take(most);
         let calls = calls.map(|(index, call)| ((index + 1).to_string(), call.name.to_string())).collect();

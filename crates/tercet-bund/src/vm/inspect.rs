@@ -5,7 +5,7 @@ use tercet_core::{Inspect, Limits, Meter, Position, Section};
 use super::{Callee, State, Vm};
 use crate::meter::Installed;
 use crate::plain::Op;
-use crate::value::{Lambda, Style, Tag, Value};
+use crate::value::{Lambda, Map, Style, Tag, Value};
 use crate::words::{self, declare::Reach};
 
 /// What the status tables show.
@@ -40,6 +40,21 @@ fn numbered<'a>(title: String, values: impl Iterator<Item = &'a Value>) -> Secti
         title,
         rows: rows.map(|(index, value)| ((index + 1).to_string(), shown(value, Style::Dump))).collect(),
     }
+}
+
+/// The first `most` vars of a stack, if it has any.
+pub(super) fn vars_section(
+    stack: &str,
+    vars: Option<&Map>,
+    most: usize,
+    show: impl Fn(&Value) -> String,
+) -> Option<Section> {
+    let rows: Vec<_> = vars?
+        .iter()
+        .take(most)
+        .map(|(name, value)| (shown(name.as_ref(), Style::Plain), show(value)))
+        .collect();
+    (!rows.is_empty()).then(|| Section { title: format!("vars of {stack}"), rows })
 }
 
 impl State {
@@ -115,7 +130,7 @@ impl Inspect for Vm {
     }
 
     fn frames(&self) -> Vec<tercet_core::Frame> {
-        let frames = self.state.as_ref().map_or(&[][..], |state| &state.frames);
+        let frames = self.live_frames();
         let describe = |(depth, frame): (usize, &super::Frame)| {
             let is_next = depth + 1 == frames.len() && self.outcome.is_none();
             let instruction = if is_next { frame.instruction(frame.pc) } else { frame.last_instruction() };
@@ -134,11 +149,7 @@ impl Inspect for Vm {
         let mut sections = Vec::new();
         for (name, values, vars) in state.world.stacks() {
             sections.push(numbered(format!("stack {name}"), values.iter()));
-            let rows = vars.into_iter().flat_map(|vars| vars.iter());
-            let rows: Vec<_> = rows
-                .map(|(name, value)| (shown(name.as_ref(), Style::Plain), shown(value, Style::Dump)))
-                .collect();
-            sections.extend((!rows.is_empty()).then(|| Section { title: format!("vars of {name}"), rows }));
+            sections.extend(vars_section(name, vars, usize::MAX, |value| shown(value, Style::Dump)));
         }
         sections.push(numbered("workbench".into(), state.world.bench.iter()));
         sections.push(Section {

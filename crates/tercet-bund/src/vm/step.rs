@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use tercet_core::{Progress, Stop};
+use tercet_core::Progress;
 
-use super::{Callee, Delayed, Run};
+use super::{Callee, Delayed, Run, Stopped};
 use crate::meter;
 use crate::optimised::Site;
 use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op, Pc};
@@ -23,14 +23,14 @@ enum Flow {
 }
 
 impl Run<'_> {
-    pub(super) fn run(&mut self) -> std::result::Result<Progress, Stop> {
+    pub(super) fn run(&mut self) -> Stopped<Progress> {
         self.skip_prelude();
         let resumed = self.resume_waiting_word();
         self.proceed(resumed)
     }
 
     /// Goes on from the `result` of a word.
-    pub(super) fn proceed(&mut self, mut result: Result) -> std::result::Result<Progress, Stop> {
+    pub(super) fn proceed(&mut self, mut result: Result) -> Stopped<Progress> {
         loop {
             let next = match result.and_then(|()| self.interpret()) {
                 Ok(()) if self.frames.is_empty() => Break(self.finish()),

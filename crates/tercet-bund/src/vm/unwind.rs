@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use tercet_core::{Limit, Progress, Stop};
 
-use super::{Frame, Ring, Run, State, World};
+use super::{Frame, Ring, Run, State, Stopped, World};
 use crate::meter;
 use crate::plain::Catcher;
 use crate::signal::{Cause, Fault, Kind, Result, Signal};
@@ -167,10 +167,7 @@ impl State {
 
 impl Run<'_> {
     /// Does what a signal asks. That may give another one, or end the run.
-    pub(super) fn obey(
-        &mut self,
-        signal: Signal,
-    ) -> ControlFlow<std::result::Result<Progress, Stop>, Result> {
+    pub(super) fn obey(&mut self, signal: Signal) -> ControlFlow<Stopped<Progress>, Result> {
         if let Some((at, frame)) = self.delayed_at.take().zip(self.frames.last_mut()) {
             frame.delayed_at = at;
         }
