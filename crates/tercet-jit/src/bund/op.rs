@@ -45,7 +45,9 @@ impl Lowering<'_> {
             }
             Kind::Store(width, region, offset) => {
                 let (address, flags) = (self.word(inputs[0]), self.flags(region));
-                let value = self.get(inputs[1], self.type_of(inputs[1]));
+                // On a path that a guard always ends, what is taken for a Bool may be a Float.
+                let value =
+                    self.get(inputs[1], if width == Width::Byte { WORD } else { self.type_of(inputs[1]) });
                 match width {
                     Width::Byte => self.builder.ins().istore8(flags, value, address, offset),
                     Width::Word => self.builder.ins().store(flags, value, address, offset),

@@ -338,3 +338,38 @@ fn nothing_moves_out_of_a_loop_ahead_of_what_makes_it_right() {
         assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, expected, "{text}");
     }
 }
+
+#[test]
+fn a_loop_reads_no_constant_of_a_lambda_that_has_been_freed() {
+    // The system unmaps so large a block, so that a stray read cannot pass unseen.
+    let text = ":count { :> lambdas  0 lambdas { ! { 1 + } if } loop } register
+         40000000 true list.new :> table  9 [ 1 table at ] lambda! list.new count print
+         [ { true } ] count print";
+    assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "91");
+}
+
+#[test]
+fn nested_loops_take_no_more_lists_apart_than_an_exit_can_hold() {
+    let for_each = |name: char, form: &str| -> String {
+        (0..20).map(|index| form.replace('%', &format!("{name}{index}")) + " ").collect()
+    };
+    let (bind, assign) = ("[ x y x y x y x y ] :> %", "[ x y x y x y x y ] := %");
+    let inner = for_each('a', "% car drop") + &for_each('a', assign);
+    let outer = for_each('a', "% 1 x put := %") + &for_each('b', "% car drop") + &for_each('b', assign);
+    let text = format!(
+        "[ 1 :a none 2.5 ] :> any  1 :> x  :a :> y  {} {}
+         12 {{ :> t  4 t % 1 + any at := x  3 t % 1 + any at := y  2 {{ drop {inner} }} times {outer} }} times
+         a0 car print",
+        for_each('a', bind),
+        for_each('b', bind),
+    );
+    assert_eq!(compare(&text, &OPTIMISED[..2], u64::MAX, u64::MAX).0.output, "2.5");
+}
+
+#[test]
+fn a_float_that_is_expected_to_be_a_bool_still_compiles() {
+    let text = ":mark { car :> v :> go  go { 2 false list.new 1 v put car print } if } register
+         4 { drop  true [ true :a ] mark  false [ :b 1 ] mark } times
+         [ false false false false false false true ] { [ :a :b ] reverse 1 0.25 math.sqrt put mark } loop";
+    assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "true".repeat(4) + "0.5");
+}

@@ -355,7 +355,7 @@ impl Compiler<'_> {
 
     pub(super) fn captured(&mut self, lambda: Val, index: u32) -> Step {
         let value = match self.known_value(lambda).as_deref().and_then(Value::get::<Lambda>) {
-            Some(constant) => self.constant_of(&constant.captures()[index as usize], lambda.lend()),
+            Some(constant) => self.constant_in(lambda, &constant.captures()[index as usize]),
             None if let Some(captures) = self.parts(lambda) => captures[index as usize],
             None => {
                 self.read(lambda.bits, layout::CAPTURES + index as i32 * layout::VALUE, lambda.lend(), false)

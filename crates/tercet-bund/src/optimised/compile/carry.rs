@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::state::{Fact, Hold, Place, Val};
-use super::{Compiler, Step};
+use super::{Compiler, MOST_VALUES, Step};
 use crate::optimised::exit::{Form, Reason};
 use crate::optimised::ir::{Kind, Region, Register, Relation, Test, Width};
 use crate::optimised::profile::Profile;
@@ -116,6 +116,7 @@ impl Compiler<'_> {
     fn can_take_apart(&mut self, value: Val, outline: &Outline) -> bool {
         value.hold == Hold::Owned
             && value.fact.tags == outline.tags
+            && self.state.size() + outline.parts <= MOST_VALUES
             && !matches!(outline.form, Form::Closure(_))
             && self.state.holders(value.id) == 1
             && self.state.drafts.iter().all(|draft| draft.parts.iter().all(|part| part.id != value.id))

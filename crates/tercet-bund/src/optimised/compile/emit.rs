@@ -112,6 +112,19 @@ impl Compiler<'_> {
         }
     }
 
+    /// A constant of the innermost frame's code, or a capture of its lambda if that is a constant.
+    pub(super) fn constant_in(&mut self, lambda: Val, value: &Value) -> Val {
+        let constant = self.constant_of(value, lambda.lend());
+        let (is_outermost, is_constant) =
+            (self.state.frames.len() == 1, self.known_word(lambda.bits).is_some());
+        let mortal = &mut self.notes[self.unit.functions.len()].mortal;
+        let lambda_lives = is_outermost || is_constant && !mortal.contains(&lambda.bits);
+        if constant.hold != Hold::Free && !lambda_lives {
+            mortal.push(constant.bits);
+        }
+        constant
+    }
+
     /// The value itself, if it is a constant.
     pub(super) fn known_value(&mut self, value: Val) -> Option<ManuallyDrop<Value>> {
         let [head, bits] = self.words(Some(value).filter(|value| value.hold != Hold::Draft)?);

@@ -154,7 +154,8 @@ pub fn compile(
     let passes = (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok());
     // Paths that were under way when the limit was reached have added to the weight.
     let (unit, compiled, _) = { passes }.find_map(pass).filter(|&(.., weight)| weight <= 2 * MOST_WEIGHT)?;
-    Some((unit, compiled))
+    // Native code writes an exit's registers unchecked, so that must not rest on `MOST_VALUES` alone.
+    unit.exits.iter().all(|exit| exit.registers.len() <= SPILL_WORDS).then_some((unit, compiled))
 }
 
 /// The locals that the instructions from `start` up to `end` use. The others can stay in their frame.
@@ -326,7 +327,7 @@ impl<'a> Compiler<'a> {
             |index: u32| flat.constants[index as usize].get::<crate::value::Text>().map_or("", |name| name);
         match instruction.op {
             Op::Push(index) => {
-                let constant = self.constant_of(&flat.constants[index as usize], lambda.lend());
+                let constant = self.constant_in(lambda, &flat.constants[index as usize]);
                 self.state.piles[0].values.push(constant);
             }
             Op::Integer(number) => {
@@ -368,7 +369,7 @@ impl<'a> Compiler<'a> {
                 return self.run_pinned(&callee, Taken::Nothing);
             }
             Op::Delay(index) => {
-                let name = self.constant_of(&flat.constants[index as usize], lambda.lend());
+                let name = self.constant_in(lambda, &flat.constants[index as usize]);
                 self.state.delayed.push((name, instruction.at));
             }
             Op::Block | Op::End => {}

@@ -65,7 +65,10 @@ impl Refiner<'_> {
         }
         let earlier = |&block: &BlockId| (block != approach.header).then(|| dominators[block]);
         let every_turn: Vec<_> = std::iter::successors(body.last().copied(), earlier).collect();
-        let changed = self.changes_in(&body);
+        let mut changed = self.changes_in(&body);
+        changed.extend(
+            self.notes.mortal.iter().flat_map(|&block| [(block, Region::Shape), (block, Region::Items)]),
+        );
         let mut this = Loop { approach, body: body.clone(), varies, changed, blocked: false, counter: None };
         for block in body {
             let (always, mut index) = (every_turn.contains(&block), 0);

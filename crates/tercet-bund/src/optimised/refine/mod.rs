@@ -23,6 +23,9 @@ const VARS: Reg = Reg(u32::MAX);
 pub struct Notes {
     pub exits: Range<ExitId>,
     pub approaches: Vec<Approach>,
+    /// The addresses of constants that may have been freed with their code, which was made while running. Only
+    /// the test of a lambda's identity shows that they have not.
+    pub mortal: Vec<Reg>,
 }
 
 /// Where a loop's checks can be made ahead of it.
