@@ -30,6 +30,7 @@ pub fn resolve(base: &str, reference: &str) -> String {
     }
     let (relative, query) = reference.split_at(reference.find(['?', '#']).unwrap_or(reference.len()));
     let whole = match relative.chars().next() {
+        None if !query.starts_with('?') => return [base.split('#').next().unwrap_or(base), query].concat(),
         None => path.to_owned(),
         Some('/') => relative.to_owned(),
         Some(_) => [path.rsplit_once('/').map_or("", |(folder, _)| folder), relative].join("/"),
@@ -41,6 +42,10 @@ pub fn resolve(base: &str, reference: &str) -> String {
             ".." => drop(segments.pop()),
             name => segments.push(name),
         }
+    }
+    // These name a folder.
+    if whole.ends_with("/.") || whole.ends_with("/..") {
+        segments.push("");
     }
     format!("{server}/{}{query}", segments.join("/"))
 }
@@ -54,6 +59,10 @@ mod tests {
             ("../../x/./y?to=http://z/..", "http://h/x/y?to=http://z/.."),
             ("/x/", "http://h/x/"),
             ("?n=2", "http://h/a/b?n=2"),
+            ("#top", "http://h/a/b?c/d#top"),
+            (".", "http://h/a/"),
+            ("x/..?n=2", "http://h/a/?n=2"),
+            ("..", "http://h/"),
             ("//other/x", "http://other/x"),
             ("https://other", "https://other"),
         ] {

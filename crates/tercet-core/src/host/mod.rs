@@ -46,7 +46,7 @@ pub enum Stream {
 /// What a guest asks for. Each comment names the [`Reply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request<'a> {
-    /// `Done`. Machines use [`print`], which counts the bytes.
+    /// `Done`. Machines use [`print()`], which counts the bytes.
     Write(Stream, &'a [u8]),
     /// `Done`.
     Flush(Stream),

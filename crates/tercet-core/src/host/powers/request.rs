@@ -85,6 +85,12 @@ impl Power<'_> {
             Lock(_) | Start(_) | Wait(_) | Run { .. } | Connect(..) | Accept(_) | Receive(..) | Download(..)
         )
     }
+
+    /// Whether it could notice that an open file still has bytes in its buffer.
+    pub(super) fn may_see_files(self) -> bool {
+        self.yields()
+            || matches!(self, Self::Open(..) | Self::Query(..) | Self::ReadFile(..) | Self::WriteFile(..))
+    }
 }
 
 /// What may be done with a file.
@@ -116,7 +122,7 @@ impl OpenMode {
     }
 }
 
-/// A question about a path. All need the `read` grant, and fail if nothing is there.
+/// A question about a path. All need the `read` grant, and all but `Absolute` fail if nothing is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PathQuery {
     /// `Number`: 1 or 0.
