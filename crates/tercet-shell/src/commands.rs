@@ -45,7 +45,7 @@ pub const COMMANDS: [(&str, Command); 21] = [
 ];
 
 impl Command {
-    /// Calls the command, unless the arguments do not fit.
+    /// Calls the command. The outer error says that the arguments do not fit.
     pub fn call(
         self,
         name: &str,

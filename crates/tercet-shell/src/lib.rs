@@ -65,6 +65,7 @@ type Task = Box<dyn FnOnce(&mut Scheme) + Send>;
 /// Steel, on a thread of its own: an interrupt must not wait for Scheme code that sleeps or reads.
 pub struct Shell {
     tasks: Sender<Task>,
+    /// Empty until Steel has started.
     controller: Arc<OnceLock<ThreadStateController>>,
 }
 
@@ -112,6 +113,7 @@ impl Shell {
         self.ask(interrupt, |scheme| Ok(scheme.names()))
     }
 
+    /// Puts a question to Steel's thread, and waits for the answer or the interrupt.
     fn ask<T: Send + 'static>(
         &self,
         interrupt: &Interrupt,
@@ -135,7 +137,9 @@ impl Shell {
                     return Err(Stop::from(HostError::Failed("Steel has crashed".into())).into());
                 }
                 (_, Err(limit)) => {
-                    self.controller.get().map(ThreadStateController::interrupt);
+                    if let Some(controller) = self.controller.get() {
+                        controller.interrupt();
+                    }
                     drop(answer.recv_timeout(GRACE));
                     return Err(Stop::from(HostError::Limit(limit)).into());
                 }

@@ -70,7 +70,7 @@ pub enum Event<'a> {
 
 struct Agent {
     name: String,
-    /// Its liveliness token.
+    /// The key of its liveliness token.
     key: String,
     settings: Settings,
     process: Box<dyn Process>,
@@ -162,9 +162,8 @@ impl Agent {
         } else {
             parse(&payload.to_bytes())
         };
-        match job.map(|job| self.queue.offer(Ticket::new(query.clone(), job, size))) {
-            Ok(Ok(())) => {}
-            Ok(Err(refusal)) | Err(refusal) => self.refuse(&query, refusal),
+        if let Err(refusal) = job.and_then(|job| self.queue.offer(Ticket::new(query.clone(), job, size))) {
+            self.refuse(&query, refusal);
         }
     }
 

@@ -109,18 +109,18 @@ impl Queue {
     pub fn take_impatient(&self) -> Vec<Ticket> {
         let mut state = self.state();
         let spoken_for = (self.workers - state.running.len()).min(state.waiting.len());
-        let (impatient, patient) = state.waiting.drain(spoken_for..).partition(Ticket::is_impatient);
-        state.waiting.extend::<Vec<_>>(patient);
+        let (impatient, patient): (Vec<_>, Vec<_>) =
+            state.waiting.drain(spoken_for..).partition(Ticket::is_impatient);
+        state.waiting.extend(patient);
         impatient
     }
 
     /// Ends the jobs of a caller who has left.
     pub fn cancel(&self, caller: &str) {
         let mut state = self.state();
+        let running = state.running.values().map(|(owner, interrupt)| (owner, interrupt));
         let waiting = state.waiting.iter().map(|ticket| (&ticket.job.caller, &ticket.interrupt));
-        for (owner, interrupt) in
-            state.running.values().map(|(owner, interrupt)| (owner, interrupt)).chain(waiting)
-        {
+        for (owner, interrupt) in running.chain(waiting) {
             if owner.as_deref() == Some(caller) {
                 interrupt.cancel();
             }

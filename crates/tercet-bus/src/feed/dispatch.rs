@@ -17,6 +17,12 @@ const TICK: Duration = Duration::from_millis(10);
 /// What a call may take beyond the job's own time: to travel, to load and to be freed.
 const MARGIN: Duration = Duration::from_secs(60);
 
+/// Stands for no timeout, which a Zenoh query cannot have.
+const AGES: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// The most bytes that a task adds to the JSON of the shared job, beside its program and input.
+const TASK_FIELDS: u64 = 128;
+
 /// One run of the feed's program.
 #[derive(Default)]
 pub struct Task {
@@ -85,6 +91,7 @@ pub struct Feed {
     interrupt: Interrupt,
     link: Link,
     events: Receiver<Event>,
+    /// Cuts the wait for an event short.
     pub(super) waker: Sender<Event>,
     /// What all tasks share. It has the program's hash, and not the program.
     pub(super) job: Job,
@@ -93,11 +100,13 @@ pub struct Feed {
     is_surveyed: bool,
     waiting: BTreeMap<u64, Task>,
     flights: HashMap<u64, Flight>,
-    calls: u64,
+    /// The number of the latest call.
+    last_call: u64,
     /// Since when an agent has been needed, with none there.
     alone_since: Option<Instant>,
 }
 
+/// The `NAME` of the key `AGENTS/NAME/ID`.
 fn name_in(key: &str) -> &str {
     key.rsplit('/').nth(1).unwrap_or_default()
 }
@@ -128,12 +137,12 @@ impl Feed {
             is_surveyed: false,
             waiting: BTreeMap::new(),
             flights: HashMap::new(),
-            calls: 0,
+            last_call: 0,
             alone_since: None,
         }
     }
 
-    /// The agents that have answered, by key, which is in the order of their names.
+    /// The agents that have answered, with their keys.
     pub(super) fn known(&self) -> impl Iterator<Item = (&String, &Info)> {
         self.agents.iter().filter_map(|(key, agent)| Some((key, agent.info.as_ref()?)))
     }
@@ -154,7 +163,8 @@ impl Feed {
     /// The most input that a task may have, if each agent is to take it.
     pub(super) fn most_input(&self) -> Result<u64, Failure> {
         let most = self.known().map(|(_, info)| info.max_request).min().unwrap_or(wire::MOST_REQUEST_BYTES);
-        let other_fields = wire::encode(&self.job).len() as u64 + 128;
+        let other_fields = wire::encode(&self.job).len() as u64 + TASK_FIELDS;
+        // Base64 writes three bytes as four.
         let room = (most.saturating_sub(other_fields) / 4 * 3).checked_sub(self.program.len() as u64);
         room.ok_or_else(|| Failure::oversized("the program", most / 4 * 3, "raise the agent's --max-request"))
     }
@@ -258,7 +268,7 @@ impl Feed {
         let queue_ms = task.as_ref().map(|task| self.queue_ms(task));
         let Some(agent) = self.agents.get_mut(&key) else { return };
         agent.calls += 1;
-        self.calls += 1;
+        self.last_call += 1;
         let limits = agent.info.as_ref().map_or(self.job.limits, |info| info.limits.within(self.job.limits));
         let job = task.as_ref().map(|task| {
             let job = Job {
@@ -273,13 +283,12 @@ impl Feed {
                 Job { program: Some(self.program.clone()), sha256: None, ..job }
             }
         });
-        let ages = Duration::from_secs(365 * 24 * 60 * 60);
         let (verb, timeout) = match job {
-            Some(_) => ("run", limits.timeout().unwrap_or(ages).min(ages) + MARGIN),
+            Some(_) => ("run", limits.timeout().unwrap_or(AGES).min(AGES) + MARGIN),
             None => ("info", BRIEFLY),
         };
-        self.link.call(Call { number: self.calls, key: format!("{key}/{verb}"), job, timeout });
-        self.flights.insert(self.calls, Flight { agent: key, task, limits, received: 0 });
+        self.link.call(Call { number: self.last_call, key: format!("{key}/{verb}"), job, timeout });
+        self.flights.insert(self.last_call, Flight { agent: key, task, limits, received: 0 });
     }
 
     fn hear(&mut self, event: Event) -> Result<Option<News>, Failure> {

@@ -83,19 +83,22 @@ impl Drop for Link {
 }
 
 /// Tells of a call's answers, and of its end when Zenoh drops it.
-struct Listener(u64, Sender<Event>);
+struct Listener {
+    call: u64,
+    events: Sender<Event>,
+}
 
 impl Listener {
     fn hear(&self, reply: &Reply) {
         if let Ok(sample) = reply.result() {
-            let _ = self.1.send(Event::Answered(self.0, sample.payload().to_bytes().into()));
+            let _ = self.events.send(Event::Answered(self.call, sample.payload().to_bytes().into()));
         }
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let _ = self.1.send(Event::Closed(self.0));
+        let _ = self.events.send(Event::Closed(self.call));
     }
 }
 
@@ -114,7 +117,7 @@ fn relay(session: &Session, calls: &Receiver<Call>, events: &Sender<Event>) -> z
     let _ = events.send(Event::Surveyed);
 
     for Call { number, key, job, timeout } in calls {
-        let listener = Listener(number, events.clone());
+        let listener = Listener { call: number, events: events.clone() };
         let payload = job.map(|job| wire::encode(&Job { caller: Some(caller.clone()), ..job }));
         // Answers are never held back here: that would stall the router, and with it other callers.
         let get = session.get(key).consolidation(ConsolidationMode::None).timeout(timeout);

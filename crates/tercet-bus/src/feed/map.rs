@@ -83,17 +83,16 @@ impl Feed {
             }
         });
         self.await_agent()?;
-        let (input, window, progress) = Default::default();
         Map {
             feed: self,
             pieces,
-            input,
+            input: Lines::default(),
             size,
             pace: Pace::new(),
             lines_cut: 0,
             last_cut: None,
-            window,
-            progress,
+            window: VecDeque::new(),
+            progress: Progress::default(),
             has_failed: false,
         }
         .run(sink)
