@@ -214,14 +214,17 @@ impl Network {
         };
         // A router connects in the background.
         let only_joins = !is_client && self.topology.file.is_none() && self.topology.listen.is_empty();
-        let mut is_alone = only_joins && session.info().routers_zid().wait().next().is_none();
-        while is_alone {
-            is_alone = session.info().routers_zid().wait().next().is_none();
+        let is_alone = || session.info().routers_zid().wait().next().is_none();
+        if !only_joins || !is_alone() {
+            return Ok(Some(session));
+        }
+        while is_alone() {
             if !pause(SETTLING_MS) {
                 return Ok(None);
             }
         }
-        Ok(Some(session))
+        // Its routes need a moment more.
+        Ok(pause(SETTLING_MS).then_some(session))
     }
 
     /// Whether it needs somebody else to be listening.
@@ -263,6 +266,8 @@ pub(crate) fn plainly(error: &zenoh::Error) -> String {
 
 #[cfg(test)]
 mod tests {
+    use tempfile::TempPath;
+
     use super::*;
 
     fn settings(network: &Network) -> [String; 5] {
@@ -280,8 +285,10 @@ mod tests {
         Topology { listen: vec![endpoint.into()], ..Topology::default() }.for_agent()
     }
 
-    fn fixture(name: &str) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(name)
+    fn file_with(text: &str) -> TempPath {
+        let path = tempfile::Builder::new().suffix(".json5").tempfile().unwrap().into_temp_path();
+        std::fs::write(&path, text).unwrap();
+        path
     }
 
     #[test]
@@ -314,11 +321,9 @@ mod tests {
 
     #[test]
     fn tls_files_do_not_excuse_an_endpoint_that_ignores_them() {
-        let tls = Tls {
-            authority: fixture("ca.pem"),
-            certificate: fixture("member.pem"),
-            key: fixture("member.key"),
-        };
+        let pem = file_with("-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----\n");
+        let tls =
+            Tls { authority: pem.to_path_buf(), certificate: pem.to_path_buf(), key: pem.to_path_buf() };
         let is_taken = |listen: &[&str]| {
             let listen = listen.iter().map(ToString::to_string).collect();
             Topology { listen, tls: Some(tls.clone()), ..Topology::default() }.for_agent().is_ok()
@@ -330,8 +335,9 @@ mod tests {
 
     #[test]
     fn a_file_keeps_its_endpoints_but_does_not_scout() {
-        let network =
-            Topology { file: Some(fixture("client.json5")), ..Topology::default() }.for_agent().unwrap();
+        let file =
+            file_with("{mode: 'client', connect: {endpoints: ['tcp/127.0.0.1:1']}, listen: {endpoints: []}}");
+        let network = Topology { file: Some(file.to_path_buf()), ..Topology::default() }.for_agent().unwrap();
         assert_eq!(settings(&network), ["client", "[]", "[tcp/127.0.0.1:1]", "false", "false"]);
     }
 }

@@ -144,7 +144,7 @@ fn fuel_runs_out_where_it_does_without_the_debugger() {
 #[test]
 fn optimised_code_counts_steps_as_plain_form_does_in_every_style() {
     const STEPS: u64 = 40_000;
-    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../bench/styles")).unwrap() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/styles")).unwrap() {
         let path = entry.unwrap().path();
         if Format::of(&path) == Some(Format::Bund) {
             let text = std::fs::read_to_string(&path).unwrap();

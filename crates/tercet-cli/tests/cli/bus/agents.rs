@@ -48,7 +48,7 @@ fn one_signal_lets_jobs_finish_and_a_second_does_not() {
 
 #[test]
 fn only_a_caller_with_a_valid_certificate_is_served() {
-    let file = |name: &str| format!("{ROOT}/crates/tercet-bus/fixtures/{name}");
+    let file = |name: &str| format!("{ROOT}/crates/tercet-cli/tests/keys/{name}");
     let files = |who: &str| [file("ca.pem"), file(&format!("{who}.pem")), file(&format!("{who}.key"))];
     fn options([ca, certificate, key]: &[String; 3]) -> [&str; 6] {
         ["--tls-ca", ca, "--tls-cert", certificate, "--tls-key", key]
