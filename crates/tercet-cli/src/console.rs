@@ -87,7 +87,7 @@ impl Console {
 
     /// Writes on standard error, where a failure has nobody to be told to.
     pub fn remark(&mut self, text: &str) {
-        let _: Result<(), HostError> = self.host.deliver(Stream::Error, text);
+        let _: Result<(), HostError> = self.host.remark(text);
     }
 
     /// Logs the progress of a stage.

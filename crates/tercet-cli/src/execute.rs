@@ -134,6 +134,7 @@ pub fn arm(console: &mut Console, execution: &Execution, arguments: Vec<String>)
     let interrupt = execution.timeout.map(Interrupt::after).unwrap_or_default();
     console.host = System::new(interrupt.clone(), execution.grants(), arguments);
     console.host.verbosity = console.verbosity as u8;
+    console.host.tracing = execution.trace || console.verbosity >= Level::Debug;
     cancel_on_ctrl_c(console, interrupt)
 }
 

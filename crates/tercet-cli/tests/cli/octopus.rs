@@ -37,3 +37,18 @@ fn the_trace_has_each_instruction_and_event_once() {
     let trace = "00: out r0, [ 19 ]\n    * print \"0\"\n02: hlt\n";
     run_in(&folder, &["run", "--trace", "main.oct"]).success().stdout("0").stderr(trace);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_trace_or_an_error_starts_its_own_line_where_the_streams_meet() {
+    let folder = folder_with(&[("main.oct", "out r0, [19]\ndivi 0, r0")]);
+    let merged = |arguments: &[&str]| {
+        let (path, mut command) = (folder.path().join("merged"), tercet(arguments));
+        let file = fs::File::create(&path).unwrap();
+        command.current_dir(&folder).stdout(file.try_clone().unwrap()).stderr(file).status().unwrap();
+        fs::read_to_string(path).unwrap()
+    };
+    assert_has(&merged(&["run", "--trace", "main.oct"]), &["[ 19 ]\n0\n    * print \"0\"\n02: divi"]);
+    assert!(merged(&["run", "main.oct"]).starts_with("0\nerror[division]"));
+    assert!(stderr(&run_in(&folder, &["run", "main.oct"]).stdout("0")).starts_with("error[division]"));
+}

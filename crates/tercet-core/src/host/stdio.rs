@@ -18,6 +18,8 @@ pub(super) struct Outlet {
     sink: Option<Sink>,
     /// The same for the other stream.
     other_sink: Option<Sink>,
+    /// Whether the last byte that went out was no line end.
+    mid_line: bool,
 }
 
 /// What an output stream leads to.
@@ -33,7 +35,7 @@ enum Sink {
 
 impl Outlet {
     pub fn new() -> Self {
-        Self { buffer: Vec::new(), stream: Stream::Output, sink: None, other_sink: None }
+        Self { buffer: Vec::new(), stream: Stream::Output, sink: None, other_sink: None, mid_line: false }
     }
 
     /// Takes `bytes` if buffering them is all there is to do.
@@ -74,9 +76,17 @@ impl Outlet {
         self.buffer.extend_from_slice(bytes);
     }
 
+    /// Ends the last line of output on standard error, if that would go on with it. The buffer must be empty.
+    pub fn end_line(&mut self) {
+        if self.stream == Stream::Output && self.mid_line && raw::are_merged() {
+            self.hold(Stream::Error, b"\n");
+        }
+    }
+
     /// Empties the buffer. What an interrupt kept from going out stays in it.
     pub fn flush(&mut self, interrupt: &Interrupt) -> Result<(), HostError> {
         let Some(sink) = self.sink else { return Ok(()) };
+        self.mid_line = self.buffer.last().map_or(self.mid_line, |&last| last != b'\n');
         let mut sent = 0;
         while sent < self.buffer.len() {
             match raw::write(interrupt, self.stream, sink, &self.buffer[sent..]) {
@@ -157,6 +167,12 @@ mod raw {
             .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_file())
     }
 
+    /// Whether both output streams lead to one terminal, pipe or file.
+    pub fn are_merged() -> bool {
+        let identity = |stream| rustix::fs::fstat(stream).map(|stat| (stat.st_dev, stat.st_ino));
+        identity(stdout()).is_ok_and(|output| identity(stderr()) == Ok(output))
+    }
+
     pub fn write(
         interrupt: &Interrupt,
         stream: Stream,
@@ -182,13 +198,17 @@ mod raw {
 /// Without `poll`, a read waits on a thread, and a blocked write cannot be cut short.
 #[cfg(not(unix))]
 mod raw {
-    use std::io::{self, Read, Write};
+    use std::io::{self, IsTerminal, Read, Write};
 
     use super::{CAPACITY, HostError, Interrupt, Sink, Stream};
     use crate::host::wait;
 
     pub fn is_file(_: Stream) -> bool {
         false
+    }
+
+    pub fn are_merged() -> bool {
+        io::stdout().is_terminal() && io::stderr().is_terminal()
     }
 
     pub fn write(

@@ -18,6 +18,8 @@ const GRACE: Duration = Duration::from_millis(25);
 pub struct System {
     /// The answer to [`Request::Verbosity`]. At first errors and warnings are logged.
     pub verbosity: u8,
+    /// Whether standard error carries a trace, whose lines must not begin amid a line of output.
+    pub tracing: bool,
     interrupt: Interrupt,
     powers: Powers,
     arguments: Vec<String>,
@@ -30,7 +32,15 @@ impl System {
     /// A host for one run. It opens nothing until the guest asks.
     pub fn new(interrupt: Interrupt, grants: Grants, arguments: Vec<String>) -> Self {
         let powers = Powers::new(interrupt.clone(), grants);
-        Self { verbosity: 1, interrupt, powers, arguments, outlet: Outlet::new(), grace: None }
+        Self {
+            verbosity: 1,
+            tracing: false,
+            interrupt,
+            powers,
+            arguments,
+            outlet: Outlet::new(),
+            grace: None,
+        }
     }
 
     /// What ends this host's waits.
@@ -55,6 +65,13 @@ impl System {
         earlier
     }
 
+    /// Delivers `text` on standard error, on a line of its own even if both streams lead to one place.
+    pub fn remark(&mut self, text: &str) -> Result<(), HostError> {
+        let earlier = self.drain();
+        self.outlet.end_line();
+        self.deliver(Stream::Error, text).and(earlier)
+    }
+
     /// Leaves the buffer empty, whatever happens.
     fn drain(&mut self) -> Result<(), HostError> {
         let mut result = self.outlet.flush(&self.interrupt);
@@ -72,6 +89,11 @@ impl System {
         // A request costs the guest little fuel, so a slice may hold seconds of them.
         self.interrupt.check()?;
         match request {
+            Request::Write(Stream::Error, bytes) if self.tracing => {
+                self.outlet.flush(&self.interrupt)?;
+                self.outlet.end_line();
+                self.outlet.write(&self.interrupt, Stream::Error, bytes)?;
+            }
             Request::Write(stream, bytes) => self.outlet.write(&self.interrupt, stream, bytes)?,
             Request::Flush(_) => self.outlet.flush(&self.interrupt)?,
             Request::Read => {
