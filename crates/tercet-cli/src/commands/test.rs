@@ -56,8 +56,10 @@ impl Test {
         if let Some(path) = &self.execution.error_log {
             console.open_log(path, self.execution.log_level);
         }
-        let cases = grading::find_cases(&self.paths, self.format, self.expect.as_deref())
-            .map_err(|error| console.misuse(&error))?;
+        let cases = grading::find_cases(&self.paths, self.format, self.expect.as_deref(), |warning| {
+            console.warn(warning)
+        })
+        .map_err(|error| console.misuse(&error))?;
         if cases.is_empty() {
             let help = "a test is a .bund file, or any program with a .out file beside it";
             console.warn(Diagnostic::error("test", "there is nothing to test").help(help));

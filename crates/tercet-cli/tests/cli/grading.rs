@@ -166,3 +166,19 @@ fn what_cannot_be_tested_is_named() {
     }
     run_in(&folder, &["test", "a.txt", "--format", "bund"]).success();
 }
+
+#[test]
+fn a_misnamed_submission_is_named_and_what_macos_adds_is_not_graded() {
+    let folder = folder_with(&[
+        ("ann.oct", "out r0, [ 19 ]"),
+        ("bob.oct.txt", "out r0, [ 19 ]"),
+        ("__MACOSX/._ann.oct", "\0\u{5}"),
+        (".git/HEAD", ""),
+        ("cases/1.out", "0"),
+        ("cases/._1.out", "\0\u{5}"),
+    ]);
+    let run = run_in(&folder, &["test", ".", "--expect", "cases"]).success();
+    assert_has(stdout(&run), &["1 passed, 0 failed"]);
+    assert_has(stderr(&run), &["bob.oct.txt is not graded"]);
+    assert_eq!(stderr(&run).matches("warning").count(), 1);
+}
