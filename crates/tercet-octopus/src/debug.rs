@@ -1,6 +1,6 @@
 //! What a debugger asks of the machine beyond its state.
 
-use crate::instruction::Register::{Pc, Ra, Sp};
+use crate::instruction::Register::{self, Pc, Ra, Sp};
 use crate::opcode::Form;
 use crate::{Octopus, Program, SIZE};
 
@@ -18,7 +18,17 @@ impl Octopus {
     /// The value of r0 to r15.
     #[inline]
     pub fn register(&self, number: u8) -> u8 {
-        self.cpu().get(crate::instruction::Register::new(number))
+        self.cpu().get(Register::new(number))
+    }
+
+    /// Whether the zero flag is set.
+    pub fn flag(&self) -> bool {
+        self.cpu().result == 0
+    }
+
+    /// The number of the register that assembly calls `name`.
+    pub fn register_number(name: &str) -> Option<u8> {
+        Register::named(name).map(|register| register as u8)
     }
 
     /// Whether the program has reached a `hlt` or a fault.
@@ -36,8 +46,8 @@ impl Octopus {
     pub fn transfer(&self) -> i8 {
         let address = self.cpu().get(Pc);
         match self.cpu().fetch(address).form() {
-            Some(Form::Call | Form::CallRegister | Form::Jsr | Form::JsrRegister) => 1,
-            _ => -i8::from(self.cpu().fetch(address).form() == Some(Form::Ret) || self.leaves_by_r6(address)),
+            Some(form) if form.is_call() => 1,
+            form => -i8::from(form == Some(Form::Ret) || self.leaves_by_r6(address)),
         }
     }
 

@@ -12,11 +12,7 @@ impl Inspect for Octopus {
         let address = self.cpu().get(Pc);
         let instruction = self.cpu().fetch(address);
         let (text, place) = (instruction.to_string(), self.program.place(address));
-        let calls = matches!(
-            instruction.form(),
-            Some(Form::Call | Form::CallRegister | Form::Jsr | Form::JsrRegister)
-        );
-        let call = calls.then(|| text.clone());
+        let call = instruction.form().is_some_and(Form::is_call).then(|| text.clone());
         self.end.is_none().then_some(Position { place, address: Some(address.into()), text, call })
     }
 

@@ -33,6 +33,16 @@ impl Register {
             _ => R15,
         }
     }
+
+    /// `r0` to `r15`, `sp`, `ra` or `pc`, in any case.
+    pub fn named(word: &str) -> Option<Self> {
+        let number = match word.as_bytes() {
+            [b'r' | b'R', digit @ b'0'..=b'9'] => digit - b'0',
+            [b'r' | b'R', b'1', digit @ b'0'..=b'5'] => digit - b'0' + 10,
+            _ => (5..8).zip(["sp", "ra", "pc"]).find(|(_, alias)| alias.eq_ignore_ascii_case(word))?.0,
+        };
+        Some(Self::new(number))
+    }
 }
 
 /// A first byte, and the byte after it whether or not that is its operand.

@@ -278,6 +278,8 @@ impl Octopus {
         let mut text = format!("the instruction at 0x{address:02X} is `{instruction}`");
         if loaded.to_string() != instruction.to_string() {
             text += &format!("; it was `{loaded}` until the program wrote there");
+        } else if usize::from(address) > self.program.image().len() {
+            text += ", past the end of the program; look for a stray jump or `ret`";
         }
         diagnostic.notes.push(Note { text, place: None });
         diagnostic.place = self.program.place(address);

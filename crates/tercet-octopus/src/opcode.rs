@@ -198,6 +198,10 @@ impl Form {
         matches!(self.row().operands, [Operand::S | Operand::AtS, _])
     }
 
+    pub const fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::CallRegister | Self::Jsr | Self::JsrRegister)
+    }
+
     pub const fn sets_flag(self) -> bool {
         matches!(self.row().operands, [Operand::N, Operand::M])
     }

@@ -4,7 +4,7 @@ use tercet_core::Span;
 
 use super::expression::Expression;
 use super::token::{Kind, Token};
-use super::{Byte, Error};
+use super::{Byte, Error, advice};
 use crate::opcode::{Form, Mode, Operand};
 
 /// An operand as it was written.
@@ -64,15 +64,8 @@ pub(super) fn forms(mnemonic: &str, span: &Span) -> Result<Vec<Form>, Error> {
         Form::ALL.into_iter().filter(|form| form.row().mnemonic.eq_ignore_ascii_case(mnemonic)),
     );
     if forms.is_empty() {
-        let mut known = Form::ALL.map(|form| form.row().mnemonic).to_vec();
-        known.dedup();
-        let help = format!("the instructions are {}; a label ends in `:`", known.join(", "));
-        return Err(Error::new(
-            "unknown",
-            span.clone(),
-            format!("there is no instruction `{mnemonic}`"),
-            help,
-        ));
+        let message = format!("there is no instruction `{mnemonic}`");
+        return Err(Error::new("unknown", span.clone(), message, advice::on_mnemonic(mnemonic)));
     }
     Ok(forms)
 }
@@ -88,7 +81,7 @@ pub(super) fn encode<'a>(
         row.operands.len() == arguments.len()
             && arguments.iter().zip(row.operands).all(|(argument, &operand)| argument.fits(operand, row.mode))
     });
-    let form = fitting.ok_or_else(|| misfit(forms, arguments.len(), span))?;
+    let form = fitting.ok_or_else(|| misfit(forms, &arguments, span))?;
     let row = form.row();
     let (mut mode, mut pair, mut value) = (*row.mode.range().start(), 0, None);
     for (argument, operand) in arguments.into_iter().zip(row.operands) {
@@ -102,8 +95,8 @@ pub(super) fn encode<'a>(
     Ok([Byte::Fixed(row.code * 8 + mode)].into_iter().chain(second).collect())
 }
 
-fn misfit(forms: &[Form], given: usize, span: Span) -> Error {
-    let (mnemonic, wanted) = (forms[0].row().mnemonic, forms[0].row().operands.len());
+fn misfit(forms: &[Form], arguments: &[Argument<'_>], span: Span) -> Error {
+    let (mnemonic, wanted, given) = (forms[0].row().mnemonic, forms[0].row().operands.len(), arguments.len());
     let message = match given == wanted {
         true => format!("`{mnemonic}` has no form with such operands"),
         false => format!(
@@ -111,15 +104,35 @@ fn misfit(forms: &[Form], given: usize, span: Span) -> Error {
             ["no operands", "one operand", "two operands"][wanted]
         ),
     };
+    let bare: Option<Vec<_>> =
+        arguments.iter().map(|argument| (!argument.bracketed).then_some(&argument.inner)).collect();
+    let help = match (forms[0], bare.as_deref()) {
+        (Form::Movi, Some(&[Inner::Register(source), Inner::Register(destination)])) => {
+            format!("`mov r{source}, r{destination}` copies a register")
+        }
+        // The way round goes through r0, which thus cannot be the destination.
+        (form, Some(&[&Inner::Register(source), &Inner::Register(destination @ 1..=7)]))
+            if form.sets_flag() =>
+        {
+            advice::on_two_registers(mnemonic, source, destination)
+        }
+        (Form::Set, Some(&[Inner::Value(_), Inner::Register(destination @ 1..=7)])) => {
+            format!(
+                "`mov` takes a constant only to r0; write `movi 0xNN, r{destination}`, which also sets the flag"
+            )
+        }
+        _ => {
+            let order = if wanted == 2 { "; the source comes first" } else { "" };
+            format!("write {}{order}", patterns(forms))
+        }
+    };
+    Error::new("operand", span, message, help)
+}
+
+fn patterns(forms: &[Form]) -> String {
     let patterns = forms.iter().map(|form| match form.row().mode {
         Mode::RegisterFrom(lowest) => format!("`{}` with r{lowest} to r7", form.pattern()),
         _ => format!("`{}`", form.pattern()),
     });
-    let order = if wanted == 2 { "; the source comes first" } else { "" };
-    Error::new(
-        "operand",
-        span,
-        message,
-        format!("write {}{order}", patterns.collect::<Vec<_>>().join(" or ")),
-    )
+    patterns.collect::<Vec<_>>().join(" or ")
 }

@@ -72,7 +72,7 @@ impl<'a> Expression<'a> {
                         continue;
                     }
                     Kind::Register(_) => {
-                        let help = "compute with an instruction, such as `addi 1, r2`";
+                        let help = "a register stands alone, as `r1` or `[ r1 ]`; compute with `addi 1, r1`";
                         return Err(Error::new(
                             "operand",
                             span.clone(),

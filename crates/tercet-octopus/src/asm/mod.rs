@@ -1,5 +1,6 @@
 //! The assembler. One pass over the lines lays the bytes out, and then their values are computed.
 
+mod advice;
 mod encode;
 mod expression;
 mod names;
@@ -94,9 +95,8 @@ struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     fn line(&mut self, line: &'a str, offset: usize) {
-        if let Some(at) =
-            line.trim_start().find('\r').map(|at| at + offset + line.len() - line.trim_start().len())
-        {
+        let indent = line.len() - line.trim_start().len();
+        if let Some(at) = line[indent..].find('\r').map(|at| offset + indent + at) {
             let (message, help) = ("this line ends in CR alone", "save the file with LF or CRLF line ends");
             return self.errors.push(Error::new("syntax", at..at, message, help));
         }
@@ -120,7 +120,11 @@ impl<'a> Assembler<'a> {
             let meaning =
                 value.map_err(|error| self.errors.push(error)).map_or(Meaning::Broken, Meaning::Unsolved);
             self.define(name, meaning);
-        } else if let Err(error) = scanned.and_then(|()| self.statement(rest)) {
+        } else if let Err(mut error) = scanned.and_then(|()| self.statement(rest)) {
+            let comment = tokens.last().map_or("", |last| line[last.span.end - offset..].trim_start());
+            if matches!(comment.as_bytes(), [b'#', b'0'..=b'9' | b'-' | b'\'', ..]) {
+                error.help = format!("`#` starts a comment, so write the number without it; {}", error.help);
+            }
             self.errors.push(error);
         }
     }

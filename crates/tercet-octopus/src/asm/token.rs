@@ -2,7 +2,7 @@
 
 use tercet_core::Span;
 
-use super::Error;
+use super::{Error, advice};
 use crate::instruction::Register;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,15 +48,21 @@ pub(super) fn scan<'a>(
             (word(&rest[..length], start..start + length)?, length)
         } else if rest.starts_with("<<") || rest.starts_with(">>") {
             (Kind::Sign(&rest[..2]), 2)
+        } else if rest.starts_with("//") {
+            return Err(Error::new("syntax", start..start + 2, "`//` starts no comment", "write `;` or `#`"));
+        } else if matches!(rest.as_bytes(), [b'$', next, ..] if next.is_ascii_hexdigit()) {
+            let help = "write a hexadecimal number as 0x2A";
+            return Err(Error::new("syntax", start..start + 1, "`$` is the address of the statement", help));
         } else if ":,=[]()+-*/%&^|~$".contains(first) {
             (Kind::Sign(&rest[..1]), 1)
         } else {
-            let help = match first {
-                '‘' | '’' | '“' | '”' => "use straight quotes: '*' or \"text\"",
-                _ => "a line looks like `next: addi 1, r2 ; comment`",
-            };
             let message = format!("{first:?} has no meaning here");
-            return Err(Error::new("syntax", start..start + first.len_utf8(), message, help));
+            return Err(Error::new(
+                "syntax",
+                start..start + first.len_utf8(),
+                message,
+                advice::on_character(first),
+            ));
         };
         tokens.push(Token { kind, span: start..start + length });
         rest = rest[length..].trim_start();
@@ -69,7 +75,7 @@ fn word(word: &str, span: Span) -> Result<Kind<'_>, Error> {
         return Ok(Kind::Directive(word));
     }
     if !word.starts_with(char::is_numeric) {
-        return Ok(register(word).map_or(Kind::Name(word), Kind::Register));
+        return Ok(Register::named(word).map_or(Kind::Name(word), Kind::Register));
     }
     let (digits, radix) = match word.split_at_checked(2) {
         Some(("0x" | "0X", digits)) => (digits, 16),
@@ -85,15 +91,6 @@ fn word(word: &str, span: Span) -> Result<Kind<'_>, Error> {
         ));
     }
     i64::from_str_radix(digits, radix).map(Kind::Number).map_err(|_| Error::overflow(span))
-}
-
-fn register(word: &str) -> Option<Register> {
-    let number = match word.as_bytes() {
-        [b'r' | b'R', digit @ b'0'..=b'9'] => digit - b'0',
-        [b'r' | b'R', b'1', digit @ b'0'..=b'5'] => digit - b'0' + 10,
-        _ => (5..8).zip(["sp", "ra", "pc"]).find(|(_, alias)| alias.eq_ignore_ascii_case(word))?.0,
-    };
-    Some(Register::new(number))
 }
 
 /// The token at the start of `text`, which is a `quote`, and its length.

@@ -82,3 +82,34 @@ fn a_listing_puts_bytes_beside_lines() {
         "                 ; hi\n00: 21 02        movi 2, r1\n02: 48 65 6C 6C  .ascii \"Hello\"\n06: 6F\n";
     assert_eq!(program("; hi\r\nmovi 2, r1\n.ascii \"Hello\"").listing().unwrap(), expected);
 }
+
+fn help(source: &str) -> String {
+    assemble(Source::new("test.oct", source)).unwrap_err()[0].help.clone().unwrap()
+}
+
+#[test]
+fn the_habits_of_other_assemblers_are_told_what_to_write() {
+    for (source, advice) in [
+        ("INC r1", "`addi 1, r1`"),
+        ("halt", "`hlt`"),
+        ("mov 5, r3", "`movi 0xNN, r3`"),
+        ("movi r1, r3", "`mov r1, r3`"),
+        ("movi #5, r1", "`#` starts a comment"),
+        ("nop // wait", "`;`"),
+        ("movi $1F, r1", "0x2A"),
+        ("movi –1, r1", "minus"),
+        ("mov (r1), r2", "`[ r1 ]`"),
+    ] {
+        assert!(help(source).contains(advice), "{source}: {}", help(source));
+    }
+}
+
+#[test]
+fn the_advice_on_two_registers_works() {
+    for (mistake, r2) in [("add r1, r2", 10), ("subi r1, r2", 4), ("muli r0, r2", 35)] {
+        let advice = help(mistake);
+        let lines: Vec<_> = advice.split_once(':').unwrap().1.split('`').skip(1).step_by(2).collect();
+        let source = format!("movi 5, r0\nmovi 3, r1\nmovi 7, r2\n{}", lines.join("\n"));
+        assert_eq!(run(&source, Limits::default(), Setup::default(), b"").1.register(2), r2, "{source}");
+    }
+}

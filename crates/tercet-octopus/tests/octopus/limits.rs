@@ -44,3 +44,10 @@ fn a_fault_in_rewritten_code_says_so() {
     assert_eq!(stop.to_string(), "test.oct:2:7: division: Division by zero");
     assert!(stop.diagnostic().notes[0].text.contains("at 0x02 is `divi 0x00, r1`; it was `divi 0x02, r1`"));
 }
+
+#[test]
+fn a_program_that_has_lost_its_way_is_told_so() {
+    let limits = Limits { fuel: Some(5), ..Limits::default() };
+    let stop = run("jmp 0x80", limits, Setup::default(), b"").0.unwrap_err();
+    assert!(stop.diagnostic().notes[0].text.contains("0x84 is `nop`, past the end of the program"));
+}
