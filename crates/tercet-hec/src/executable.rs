@@ -12,7 +12,7 @@ use tercet_core::Diagnostic;
 use crate::Symbols;
 
 const MAGIC: [u8; 2] = [0xDE, 0xED];
-pub(crate) const HEADER_BYTES: usize = 26;
+const HEADER_BYTES: usize = 26;
 
 /// The contents of a `.RUN` file, not yet verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,12 +58,16 @@ impl Executable {
         Ok(Self { symbols, bytecode: body[..sizes[2] as usize].to_vec() })
     }
 
+    /// The file's header, symbol table, string table and bytecode.
+    pub fn parts(&self) -> [Vec<u8>; 4] {
+        let tables = self.symbols.as_ref().map(|symbols| (symbols.records(), symbols.strings.clone()));
+        let (records, strings) = tables.unwrap_or_default();
+        let sizes = [&records, &strings, &self.bytecode].map(|part| (part.len() as u64).to_be_bytes());
+        [[&MAGIC, sizes.as_flattened()].concat(), records, strings, self.bytecode.clone()]
+    }
+
     /// The bytes of the file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let records = self.symbols.as_ref().map(Symbols::records).unwrap_or_default();
-        let strings = self.symbols.as_ref().map_or(&[][..], |symbols| &symbols.strings);
-        let parts = [&records[..], strings, &self.bytecode];
-        let sizes = parts.map(|part| (part.len() as u64).to_be_bytes());
-        [&MAGIC, sizes.as_flattened(), parts[0], parts[1], parts[2]].concat()
+        self.parts().concat()
     }
 }

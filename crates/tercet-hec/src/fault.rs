@@ -47,6 +47,8 @@ pub(crate) enum Fault {
     DamagedHeap(u64),
     Time(i64),
     Native,
+    /// Standard input is text in that encoding.
+    Utf16,
 }
 
 impl Fault {
@@ -86,7 +88,7 @@ impl Fault {
             ),
             Self::Jump(target) => (
                 "jump",
-                format!("jump to address {}, where no instruction starts", number(target)),
+                stray_jump(target),
                 "load the target with LAD; for a return, check that pushes and pops match",
             ),
             Self::End => {
@@ -121,6 +123,11 @@ impl Fault {
                 format!("time {time} is not in the years 1000 to 9999"),
                 "a time counts seconds since 1970, and the year field counts from 1900",
             ),
+            Self::Utf16 => (
+                "encoding",
+                "standard input is UTF-16, not UTF-8".into(),
+                "convert the input first, as with `iconv -f UTF-16 -t UTF-8`",
+            ),
             Self::Native => (
                 "native",
                 "a guest cannot use native libraries".into(),
@@ -129,6 +136,10 @@ impl Fault {
         };
         Diagnostic::error(kind, message).help(help)
     }
+}
+
+pub(crate) fn stray_jump(target: u64) -> String {
+    format!("no instruction starts at address {}, the target of a jump", number(target))
 }
 
 /// A value that guests see as unsigned, with the negative number that it more likely was.

@@ -3,8 +3,8 @@
 use tercet_core::{Frame, Inspect, Position, Section};
 
 use crate::opcode::Opcode;
-use crate::register::{self, FP, File, MASKED, SP, TOP, r};
-use crate::{Core, Hec};
+use crate::register::{self, FP, File, MASKED, SP, TOP};
+use crate::{Core, Hec, sign_extend};
 
 /// How many cells of the stack a state shows.
 const SHOWN_CELLS: u64 = 16;
@@ -14,10 +14,8 @@ impl Inspect for Hec {
         let core = self.core();
         let (program, pc) = (core.program(), core.pc);
         let instruction = program.instruction(pc).filter(|_| !core.halted)?;
-        let call = (instruction.opcode == Opcode::INT && core.cpu[MASKED] == 0)
-            .then(|| format!("interrupt {} function {}", instruction.immediate, core.cpu[r(1)] as u8));
         let (place, address) = (program.origin().place(pc), Some(program.address(pc)));
-        Some(Position { place, address, text: instruction.to_string(), call })
+        Some(Position { place, address, text: instruction.to_string(), call: core.next_call() })
     }
 
     /// Follows the frames that `S_CALL` builds, as register code does by convention: `$FP` points at the
@@ -53,25 +51,27 @@ impl Inspect for Hec {
 
     fn state(&self) -> Vec<Section> {
         let core = self.core();
-        let mut integers = registers(core, "registers", File::Integer, |bits| bits.cast_signed().to_string());
+        let mut integers = registers(core, "registers", File::Integer);
         let interrupts = if core.cpu[MASKED] == 0 { "enabled" } else { "disabled" };
         integers.rows.push(("interrupts".into(), interrupts.into()));
         let addresses = (0..SHOWN_CELLS).filter_map(|cell| core.cpu[SP].checked_add(8 * cell));
         let cells = addresses.take_while(|&address| address < core.cpu[TOP]).filter_map(|address| {
-            let width = (core.cpu[TOP] - address).min(8) as u8;
-            Some((address.to_string(), core.cpu.memory.load(address, width).ok()?.cast_signed().to_string()))
+            // After narrow pushes the last cell may have any width.
+            let bytes = core.cpu.memory.slice(address, (core.cpu[TOP] - address).min(8)).ok()?;
+            let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Some((address.to_string(), sign_extend(bits, bytes.len() as u8).cast_signed().to_string()))
         });
         vec![
             integers,
-            registers(core, "floats", File::Float, |bits| format!("{:?}", f32::from_bits(bits as u32))),
-            registers(core, "doubles", File::Double, |bits| format!("{:?}", f64::from_bits(bits))),
+            registers(core, "floats", File::Float),
+            registers(core, "doubles", File::Double),
             Section { title: "stack".into(), rows: cells.collect() },
         ]
     }
 }
 
-fn registers(core: &Core, title: &str, file: File, show: fn(u64) -> String) -> Section {
-    let rows = file.slots().map(|slot| (register::name(slot).to_string(), show(core.register(slot))));
+fn registers(core: &Core, title: &str, file: File) -> Section {
+    let rows = file.slots().map(|slot| (register::name(slot).to_string(), core.reading(slot)));
     Section { title: title.into(), rows: rows.collect() }
 }
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tercet_core::{Diagnostic, Host, HostError, Limit, Limits, Machine, Meter, Progress, Stop, Usage};
+use tercet_core::{Diagnostic, Host, HostError, Limit, Limits, Machine, Meter, Note, Progress, Stop, Usage};
 
 use crate::cpu::{Cpu, Flow};
 use crate::fault::Fault;
 use crate::interrupts::{Call, CallError, Devices, Guest, Trap};
+use crate::opcode::Opcode;
 use crate::register::{self, File, IP, MASKED};
 use crate::{Memory, Program, threaded};
 
@@ -115,10 +116,30 @@ impl Core {
         if slot == IP { self.program.address(self.pc) } else { self.cpu.bits(slot) }
     }
 
+    /// What a register holds, as a signed integer or a real.
+    pub fn reading(&self, slot: register::Slot) -> String {
+        let bits = self.register(slot);
+        match File::of(slot) {
+            File::Integer => bits.cast_signed().to_string(),
+            File::Float => format!("{:?}", f32::from_bits(bits as u32)),
+            File::Double => format!("{:?}", f64::from_bits(bits)),
+        }
+    }
+
+    /// The function that the next instruction calls, if it is an interrupt.
+    pub(crate) fn next_call(&self) -> Option<String> {
+        let next = self.program.instruction(self.pc)?;
+        (next.opcode == Opcode::INT && self.cpu[MASKED] == 0)
+            .then(|| format!("interrupt {} function {}", next.immediate, self.cpu[register::r(1)] as u8))
+    }
+
     /// Adds the next instruction, its place and the registers to the message of `stop`.
     pub fn locate(&self, stop: &mut Stop) {
+        if let (Stop::Fault(fault), Some(call)) = (&mut *stop, self.next_call()) {
+            fault.notes.push(Note { text: format!("$R1 asks for {call}"), place: None });
+        }
         let (Stop::Fault(diagnostic) | Stop::Limit(_, diagnostic)) = stop;
-        let show = |slot| format!("{}={}", register::name(slot), self.register(slot).cast_signed());
+        let show = |slot| format!("{}={}", register::name(slot), self.reading(slot));
         let registers = Some(File::Integer.slots().map(show).collect::<Vec<_>>().join(" "));
         **diagnostic = Diagnostic { registers, ..self.program.locate(std::mem::take(diagnostic), self.pc) };
     }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use tercet_core::Diagnostic;
 
-use crate::fault::{MOST_FAULTS, capped};
+use crate::fault::{MOST_FAULTS, capped, stray_jump};
 use crate::instruction::{Malformed, decode_all};
 use crate::opcode::{Opcode, Operand};
 use crate::threaded::{self, Op};
@@ -138,10 +138,9 @@ impl Program {
                 Diagnostic::error("address", format!("address {value} lies outside memory (0 to {top})"))
                     .help("ask for a larger heap or stack"),
             ),
-            Some(Operand::Target) if self.instruction_at(value).is_none() && !is_unknown() => Some(
-                Diagnostic::error("jump", format!("jump to address {value}, where no instruction starts"))
-                    .help("put an instruction after the label"),
-            ),
+            Some(Operand::Target) if self.instruction_at(value).is_none() && !is_unknown() => {
+                Some(Diagnostic::error("jump", stray_jump(value)).help("put an instruction after the label"))
+            }
             Some(Operand::Width) if !matches!(value, 1 | 2 | 4 | 8) => {
                 Some(Diagnostic::error("width", format!("a width of {value} bytes")).help("use 1, 2, 4 or 8"))
             }

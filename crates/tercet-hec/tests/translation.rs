@@ -143,6 +143,29 @@ fn lines_that_end_in_cr_alone_are_named_as_the_cause() {
     assert_eq!(assembled("HALT\r").bytecode, [42]);
 }
 
+#[test]
+fn the_habits_of_other_assemblers_are_told_what_to_write() {
+    for (line, advice) in [
+        ("ADD R1,$R2,$R3", "write $R1"),
+        ("ADD $R1,$R2,1", "load it into a register"),
+        ("JE $R1,$R2,main", "`LAD $R9,label`"),
+        ("LQ $R1,[$R2]", "no brackets"),
+        ("LQ $R1,total", "`LAI $R9,$TOP,global`"),
+        ("LAD $R1,total", "`LAI $R9,$TOP,name`"),
+        ("FADD $F1,$F1,$R1", "CAST_"),
+        ("mul $R1,$R2,$R3", "MULT"),
+        ("LBI $R1,\"a\"", "single quotes"),
+        ("LBI $R1,‘a’", "U+2018"),
+        ("LBI $R1,–1", "U+2013"),
+        ("\u{A0}NOP", "U+00A0"),
+        ("NOP \u{200B}", "U+200B"),
+        ("NOP ; wait", "starts with #"),
+    ] {
+        let errors = assemble(&Source::new("a.asm", format!(".GQ total\n.PB main\n{line}"))).unwrap_err();
+        assert!(errors[0].help.as_ref().is_some_and(|help| help.contains(advice)), "{line}: {errors:?}");
+    }
+}
+
 /// `TERCET_BLESS=1` brings the page up to date.
 #[test]
 fn the_manual_lists_the_opcode_table() {

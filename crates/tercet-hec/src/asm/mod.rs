@@ -1,23 +1,26 @@
 //! The assembler: one pass over the lines, after which the names that were used get their values.
 
+mod advice;
+mod declaration;
+mod error;
 mod listing;
 mod operand;
 mod token;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use tercet_core::{Diagnostic, Limit, Source, Span};
 
+use self::declaration::kind_of;
+use self::error::{Error, missing, no_more, quote};
 use self::operand::Immediate;
 use self::token::Token;
 pub(crate) use self::token::is_name;
 use crate::fault::{MOST_FAULTS, capped};
 use crate::opcode::{Opcode, Operand};
 use crate::program::no_instructions;
-use crate::symbols::MEMBERS;
-use crate::{Executable, Instruction, Kind, Symbol, Symbols};
+use crate::{Executable, Instruction, Symbol, Symbols};
 
 /// What [`assemble`] makes.
 #[derive(Clone, Debug)]
@@ -101,33 +104,6 @@ pub(crate) fn instruction_spans(source: &Source) -> Vec<Span> {
     spans
 }
 
-struct Error {
-    span: Span,
-    message: String,
-    help: Option<String>,
-}
-
-impl Error {
-    fn at(token: Token<'_>, message: impl Into<String>) -> Self {
-        Self { span: token.span(), message: message.into(), help: None }
-    }
-
-    fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
-    }
-
-    fn diagnostic(self, source: &Source) -> Diagnostic {
-        Diagnostic { help: self.help, ..Diagnostic::error("syntax", self.message) }
-            .at(source.place(self.span))
-    }
-}
-
-/// A token in quotes, cut short if it is very long.
-fn quote(token: Token<'_>) -> String {
-    let shown = &token.text[..token.text.floor_char_boundary(60)];
-    format!("`{shown}{}`", if shown.len() < token.text.len() { "…" } else { "" })
-}
-
 /// A name that stands for an immediate.
 struct Use<'a> {
     name: Token<'a>,
@@ -145,7 +121,7 @@ struct Assembler<'a> {
     uses: Vec<Use<'a>>,
     /// Whether a `.PB` still waits for its `.PE`.
     in_procedure: bool,
-    /// How many of each of [`MEMBERS`] the latest procedure has; none before the first.
+    /// How many of each of [`MEMBERS`](crate::symbols::MEMBERS) the latest procedure has; none before the first.
     members: Option<[u64; 4]>,
     errors: Vec<Error>,
 }
@@ -176,17 +152,7 @@ impl<'a> Assembler<'a> {
             return self.declaration(kind, head, rest);
         }
         let what = if head.text.starts_with('.') { "directive" } else { "mnemonic" };
-        let error = Error::at(head, format!("unknown {what} {}", quote(head)));
-        let upper = head.text.to_ascii_uppercase();
-        Err(if Opcode::from_mnemonic(&upper).is_some() || kind_of(&upper).is_some() || upper == ".PE" {
-            error.help(format!("write it in upper case: {upper}"))
-        } else if head.text.ends_with(':') {
-            error.help("a label is declared with `.PL name`")
-        } else if head.text.starts_with([';', '/']) {
-            error.help("a comment starts with #")
-        } else {
-            error
-        })
+        Err(Error::at(head, format!("unknown {what} {}", quote(head))).or_help(advice::on_head(head.text)))
     }
 
     fn instruction(&mut self, opcode: Opcode, head: Token<'a>, mut rest: &[Token<'a>]) -> Result<(), Error> {
@@ -210,7 +176,8 @@ impl<'a> Assembler<'a> {
                         // Past a stray comma nobody can tell which operand is which.
                         Err(error) if last.text == "," => return Err(error),
                         Err(error) => {
-                            self.report(error);
+                            let is_target = opcode.effect().target_operand() == Some(index);
+                            self.report(error.or_help(advice::on_register(last, file, is_target)));
                             file.slots().start
                         }
                     }
@@ -231,90 +198,6 @@ impl<'a> Assembler<'a> {
         if rest.is_empty() { Ok(()) } else { no_more(rest, form().trim_end()) }
     }
 
-    /// Declares the name even if the rest of its line is wrong, so that its uses add no further errors.
-    fn declaration(&mut self, kind: Kind, head: Token<'a>, rest: &[Token<'a>]) -> Result<(), Error> {
-        let tail = match kind {
-            Kind::Global { .. } => " [count]",
-            _ if kind.is_slot() => " offset",
-            _ => "",
-        };
-        let form = || format!("{} name{tail}", kind.directive());
-        let placed = self.count(kind, head);
-        let (&name, mut rest) = rest.split_first().ok_or_else(|| missing(head, "a name", &form()))?;
-        if !is_name(name.text) {
-            return Err(Error::at(name, format!("{} is not a name", quote(name)))
-                .help("a name has letters, digits and @ _ ? . and does not start with a digit"));
-        }
-        let number = if tail.is_empty() { None } else { rest.split_off_first().copied() };
-        let mut symbol = Symbol {
-            kind,
-            name: self.symbols.strings.len(),
-            value: self.bytecode.len() as u64,
-            line: self.line,
-        };
-        let valued = match kind {
-            Kind::Global { element_bytes, .. } => self.place_global(&mut symbol, element_bytes, name, number),
-            _ if kind.is_slot() => number
-                .ok_or_else(|| missing(name, "an offset", &form()))
-                .and_then(|offset| operand::integer(offset, i32::MIN.into()..=i32::MAX.into()))
-                .map(|offset| symbol.value = offset),
-            _ => Ok(()),
-        };
-        match self.declared.entry(name.text) {
-            Entry::Vacant(entry) => entry.insert(symbol),
-            Entry::Occupied(first) => {
-                let message =
-                    format!("{} is declared twice, first on line {}", quote(name), first.get().line);
-                return Err(Error::at(name, message).help("all names share one scope, the whole file"));
-            }
-        };
-        self.symbols.strings.extend(name.text.bytes().chain([0]));
-        let is_global = matches!(kind, Kind::Global { .. });
-        if is_global { &mut self.symbols.globals } else { &mut self.symbols.procedures }.push(symbol);
-        placed.and(valued)?;
-        if rest.is_empty() { Ok(()) } else { no_more(rest, &form()) }
-    }
-
-    /// Checks that a `kind` may stand here, and counts it.
-    fn count(&mut self, kind: Kind, head: Token<'a>) -> Result<(), Error> {
-        if kind == Kind::Procedure {
-            self.members = Some([0; 4]);
-            if std::mem::replace(&mut self.in_procedure, true) {
-                return Err(Error::at(head, "procedures do not nest").help("end the one before with .PE"));
-            }
-        }
-        let Some(index) = MEMBERS.iter().position(|member| member.0 == kind) else { return Ok(()) };
-        let Some(counts) = &mut self.members else {
-            let message = format!("{} stands before the first procedure", head.text);
-            return Err(Error::at(head, message).help("begin one with `.PB name`"));
-        };
-        counts[index] += 1;
-        match MEMBERS[index].1 {
-            most if counts[index] <= most => Ok(()),
-            most => {
-                Err(Error::at(head, format!("too many {}s: a procedure may have {most}", kind.description())))
-            }
-        }
-    }
-
-    /// Puts a global beneath all earlier ones.
-    fn place_global(
-        &self,
-        symbol: &mut Symbol,
-        element_bytes: u8,
-        name: Token<'a>,
-        count: Option<Token<'a>>,
-    ) -> Result<(), Error> {
-        let above = self.symbols.globals.last().map_or(0, |global| global.value.cast_signed());
-        symbol.value = above.cast_unsigned();
-        let count = count.map_or(Ok(1), |count| operand::integer(count, 0..=i64::MAX.into()))?;
-        let offset =
-            count.checked_mul(element_bytes.into()).and_then(|size| above.checked_sub_unsigned(size));
-        let offset = offset.ok_or_else(|| Error::at(name, "the size of the globals is out of range"))?;
-        (symbol.kind, symbol.value) = (Kind::Global { element_bytes, count }, offset.cast_unsigned());
-        Ok(())
-    }
-
     fn resolve(&mut self) {
         // These may stand before any of the errors so far, so they are counted apart.
         let most = self.errors.len() + MOST_FAULTS;
@@ -322,45 +205,21 @@ impl<'a> Assembler<'a> {
             if self.errors.len() > most {
                 break;
             }
-            let message = match self.declared.get(name.text) {
+            match self.declared.get(name.text) {
                 Some(symbol) if operand::takes(operand, symbol.kind) => {
                     let bytes = operand.bytes();
                     self.bytecode[end - bytes..end].copy_from_slice(&symbol.value.to_be_bytes()[8 - bytes..]);
-                    continue;
                 }
-                Some(Symbol { kind, .. }) => {
-                    format!(
-                        "expected {}, found the {} {}",
-                        operand::description(operand),
-                        kind.description(),
-                        quote(name)
-                    )
+                Some(&Symbol { kind, .. }) => {
+                    let (wanted, found) = (operand::description(operand), kind.description());
+                    let message = format!("expected {wanted}, found the {found} {}", quote(name));
+                    self.errors.push(Error::at(name, message).help(advice::on_name(kind)));
                 }
-                None => format!("{} is not declared", quote(name)),
-            };
-            self.errors.push(Error::at(name, message));
+                None => {
+                    let help = "declare a label with `.PL name`, or a global with `.GQ name`; case matters";
+                    self.errors.push(Error::at(name, format!("{} is not declared", quote(name))).help(help));
+                }
+            }
         }
     }
-}
-
-/// What `directive` declares.
-fn kind_of(directive: &str) -> Option<Kind> {
-    let globals = [1, 2, 4, 8].map(|element_bytes| Kind::Global { element_bytes, count: 1 });
-    let mut kinds = MEMBERS.into_iter().map(|member| member.0).chain([Kind::Procedure]).chain(globals);
-    kinds.find(|kind| kind.directive() == directive)
-}
-
-fn missing(after: Token<'_>, what: &str, form: &str) -> Error {
-    Error::at(after, format!("missing operand: {what} must follow {}", quote(after)))
-        .help(format!("the form is `{form}`"))
-}
-
-fn no_more(rest: &[Token<'_>], form: &str) -> Result<(), Error> {
-    let Some(&extra) = rest.iter().find(|token| token.text != ",").or(rest.first()) else { return Ok(()) };
-    let help = if extra.text.starts_with([';', '/']) {
-        "a comment starts with #".into()
-    } else {
-        format!("the form is `{form}`")
-    };
-    Err(Error::at(extra, format!("extra operand {}", quote(extra))).help(help))
 }

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use super::error::{Error, quote};
 use super::token::{Literal, Token, is_name};
-use super::{Error, quote};
 use crate::Kind;
 use crate::opcode::Operand;
 use crate::register::{self, File, Slot};
@@ -82,8 +82,8 @@ fn unfit(token: Token<'_>, wanted: &str) -> Error {
     let error = Error::at(token, format!("expected {wanted}, found {}", quote(token)));
     match token.text.trim_start_matches(['+', '-']).as_bytes() {
         [b'0', b'0'..=b'9', ..] => error.help("an integer has no leading zero"),
-        [b'\'', ..] if token.literal().is_none() => error.help(
-            "a character is one ASCII character between quotes, with no escapes; write others as numbers",
+        [b'\'' | b'"', ..] if token.literal().is_none() => error.help(
+            "a character is one ASCII character between single quotes, with no escapes; write others as numbers",
         ),
         _ => error,
     }

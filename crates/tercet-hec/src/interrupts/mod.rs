@@ -1,4 +1,4 @@
-//! The interrupts: a file for each vector, and in it a `match` on the function in `$R1`.
+//! The interrupts: a file for each family, and in it a `match` on the function in `$R1`.
 //!
 //! A function changes no register and no memory until nothing can fail any more, so one that faults or
 //! waits for the host can be looked at or repeated.
@@ -77,6 +77,8 @@ impl From<Limit> for Trap {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Devices {
     input: Input,
+    /// Whether a read has looked at the start of the input.
+    has_read: bool,
     handles: Handles,
     pub functions: Functions,
     arguments: Option<Vec<String>>,

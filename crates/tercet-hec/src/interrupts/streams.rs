@@ -5,6 +5,7 @@ use tercet_core::{Host, HostError, Limit, Request, Stream};
 
 use super::numerals::{self, is_space};
 use super::{Call, D1, R2, R3, R4, R5, R6, Trap, c_status, charge, gathered, heed, outcome, print_pieces};
+use crate::fault::Fault;
 
 /// Hands over the UTF-16 of a text, with U+FFFD for what is not UTF-8.
 fn widen(host: &mut dyn Host, mut text: &[u8], mut take: impl FnMut(u16)) -> Result<(), Limit> {
@@ -95,12 +96,16 @@ impl Call<'_> {
         let moved = input.buffered().len().min(count as usize);
         self.cpu.memory.write(self.cpu[R4], &input.buffered()[..moved])?;
         input.consume(moved);
+        self.devices.has_read |= moved > 0;
         (self.cpu[R5], self.cpu[R6]) = (moved as u64, super::status(succeeded));
         Ok(())
     }
 
     /// Reads a word or a number, and tells whether there was one.
     fn read_item(&mut self, function: u8) -> Result<bool, Trap> {
+        if !self.devices.has_read {
+            self.pass_byte_order_mark()?;
+        }
         let Some(length @ 1..) = outcome(self.find_item(function))? else { return Ok(false) };
         let (item, address) = (&self.devices.input.buffered()[..length], self.cpu[R2]);
         charge(self.meter, length as u64)?;
@@ -119,6 +124,23 @@ impl Call<'_> {
         }
         self.devices.input.consume(length);
         Ok(true)
+    }
+
+    /// Editors put one before a text, where it would hide the first number or join the first word.
+    #[cold]
+    fn pass_byte_order_mark(&mut self) -> Result<(), Trap> {
+        let input = &mut self.devices.input;
+        while matches!(input.buffered(), [] | [0xEF | 0xFE | 0xFF, ..])
+            && input.buffered().len() < 4
+            && outcome(input.fill(self.host, u64::MAX))? == Some(true)
+        {}
+        match input.buffered() {
+            [0xEF, 0xBB, 0xBF, ..] => input.consume(3),
+            [0xFF, 0xFE, _, 0, ..] | [0xFE, 0xFF, 0, _, ..] => return Err(Fault::Utf16.into()),
+            _ => {}
+        }
+        self.devices.has_read = true;
+        Ok(())
     }
 
     /// Skips white space, and gives the length of the item that the input then starts with.
