@@ -6,21 +6,18 @@ use tercet::hec::{Hec, Kind, Symbols};
 
 use crate::commands::Order;
 use crate::points::parse_number;
-use crate::target::{Probe, Target};
+use crate::target::Target;
 
 pub const COMMANDS: [(&str, &str); 8] = [
     ("t", "run one instruction, and show it and the first registers"),
     ("q", "run on, until INT 3 or the end"),
     ("ri, rf, rd", "show the integer, float or double registers"),
-    ("d FROM TO", "show these bytes of memory"),
+    ("d FROM TO", "show these bytes of memory, as in `d $SP $TOP`"),
     ("s FROM TO WORD", "show where WORD starts in them"),
     ("p", "show the current procedure"),
     ("l NAME", "show a global, this procedure, or one of its slots or labels"),
     ("f", "show the sizes of the file and of memory"),
 ];
-
-/// The bytes of a `.RUN` file before its symbol table.
-const HEADER: usize = 26;
 
 type Reply = Result<Vec<String>, String>;
 
@@ -60,7 +57,7 @@ fn next_instruction(machine: &Hec) -> Vec<String> {
 }
 
 pub fn registers(machine: &Hec, slots: std::ops::Range<register::Slot>) -> Vec<String> {
-    let cell = |slot| format!("{} = {}", register::name(slot), machine.reading(&Probe::Register(slot)));
+    let cell = |slot| format!("{} = {}", register::name(slot), machine.core().reading(slot));
     let cells: Vec<_> = slots.map(|slot| format!("{:18}", cell(slot))).collect();
     cells.chunks(4).map(|row| row.join(" ").trim_end().to_owned()).collect()
 }
@@ -75,15 +72,15 @@ fn range<'a>(machine: &'a Hec, words: &'a str, usage: &str) -> Result<(usize, &'
     if to.is_empty() {
         return Err(format!("the command is `{usage}`"));
     }
-    let (from, to, memory) = (parse_number(from)? as usize, parse_number(to)? as usize, machine.memory());
-    let bytes = memory.get(from..=to).filter(|_| from <= to);
-    Ok((
-        from,
-        bytes.ok_or_else(|| {
-            format!("{from} to {to} is no range in memory, which goes from 0 to {}", memory.len() - 1)
-        })?,
-        rest,
-    ))
+    let address = |word| match register::parse(word) {
+        Some(slot) => Ok(machine.core().register(slot)),
+        None => parse_number(word),
+    };
+    let (from, to, memory) = (address(from)? as usize, address(to)? as usize, machine.memory());
+    match memory.get(from..=to) {
+        Some(bytes) if from <= to => Ok((from, bytes, rest)),
+        _ => Err(format!("{from} to {to} is no range in memory, which goes from 0 to {}", memory.len() - 1)),
+    }
 }
 
 fn rows(start: usize, bytes: &[u8]) -> impl Iterator<Item = String> {
@@ -109,7 +106,7 @@ fn search(machine: &Hec, words: &str) -> Reply {
     Ok(if lines.is_empty() { vec![format!("`{word}` starts nowhere in that range")] } else { lines })
 }
 
-fn symbols(machine: &Hec) -> Result<&Symbols, String> {
+pub fn symbols(machine: &Hec) -> Result<&Symbols, String> {
     Ok(machine.core().program().symbols().ok_or("the executable is stripped, so it has no names")?)
 }
 
@@ -160,14 +157,13 @@ fn look_up(machine: &Hec, name: &str) -> Reply {
 
 fn sizes(machine: &Hec) -> Vec<String> {
     let program = machine.core().program();
-    let (file, layout) = (program.executable().to_bytes(), program.layout());
-    let [symbols, strings, bytecode] =
-        std::array::from_fn(|part| u64::from_be_bytes(file[2..HEADER].as_chunks().0[part]));
+    let [header, symbols, strings, bytecode] = program.executable().parts().map(|part| part.len());
+    let (start, layout) = (header + symbols + strings, program.layout());
     let (heap, stack) = (layout.stack_start() - layout.heap_start(), layout.end() - layout.stack_start());
     vec![
-        format!("file {}, {} bytes", program.origin().name(), file.len()),
+        format!("file {}, {} bytes", program.origin().name(), start + bytecode),
         format!("symbol table {symbols} bytes, string table {strings} bytes, bytecode {bytecode} bytes"),
-        format!("the bytecode lies from offset {} to {}", HEADER as u64 + symbols + strings, file.len() - 1),
+        format!("the bytecode lies from offset {start} to {}", start + bytecode - 1),
         format!("heap {heap} bytes, stack {stack} bytes, all memory {} bytes", layout.end()),
     ]
 }

@@ -1,5 +1,6 @@
 //! `tercet asm`
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -70,12 +71,9 @@ impl Asm {
             (None, Origin::File(path)) => path.with_extension(extension),
             (None, _) => return Err(misuse(format!("{name} gives no name for the output"), "add -o OUT")),
         };
-        let files = [Some(&self.source), Some(&output), self.listing.as_ref()]
-            .map(|path| path.map(|path| resolve(path)));
-        if let Some(twice) = (1..files.len())
-            .find(|&index| files[..index].contains(&files[index]))
-            .and_then(|index| files[index].as_ref())
-        {
+        let files = [&self.source, &output].into_iter().chain(&self.listing);
+        let mut seen = HashSet::new();
+        if let Some(twice) = files.map(|path| resolve(path)).find(|path| !seen.insert(path.clone())) {
             let message = format!("{} would be overwritten", twice.display());
             return Err(misuse(message, "give the source, the output and the listing different names"));
         }

@@ -18,10 +18,9 @@ fn asks_for_debugger(machine: &Hec, pc: usize) -> bool {
         && program.instruction(pc).is_some_and(|int| int.immediate == BREAKPOINT)
 }
 
-/// The values of the symbols that have this name and that `fits` accepts.
+/// The symbols that have this name and that `fits` accepts.
 fn lookup(machine: &Hec, name: &str, fits: fn(hec::Kind) -> bool) -> Result<Vec<hec::Symbol>, String> {
-    let symbols =
-        machine.core().program().symbols().ok_or("the executable is stripped, so it has no names")?;
+    let symbols = crate::hecvm::symbols(machine)?;
     Ok(symbols.iter().filter(|symbol| fits(symbol.kind) && symbols.name(symbol) == name).copied().collect())
 }
 
@@ -152,13 +151,9 @@ impl Target for Hec {
     }
 
     fn reading(&self, probe: &Probe) -> String {
-        let bits = self.fingerprint(probe);
         match probe {
-            Probe::Register(slot) if File::of(*slot) == File::Float => {
-                format!("{:?}", f32::from_bits(bits as u32))
-            }
-            Probe::Register(slot) if File::of(*slot) == File::Double => format!("{:?}", f64::from_bits(bits)),
-            _ => bits.cast_signed().to_string(),
+            Probe::Register(slot) => self.core().reading(*slot),
+            _ => self.fingerprint(probe).cast_signed().to_string(),
         }
     }
 }

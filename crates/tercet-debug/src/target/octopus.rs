@@ -9,6 +9,9 @@ use super::{Instruction, Kind, Marks, Probe, Target, number};
 
 const PC: u8 = 7;
 
+/// The flag is watched as one more register.
+const FLAG: u8 = 16;
+
 pub struct Marked {
     machine: Octopus,
     marks: Option<[bool; SIZE]>,
@@ -110,17 +113,15 @@ impl Target for Marked {
         if let Ok(&[address]) = self.spots_named(name).as_deref() {
             return Ok(Probe::Memory(address as usize..address as usize + 1));
         }
-        let number = name
-            .strip_prefix(['r', 'R'])
-            .and_then(|digits| digits.parse().ok())
-            .filter(|&number| number < 16);
+        let number = Octopus::register_number(name).or(name.eq_ignore_ascii_case("flag").then_some(FLAG));
         number
             .map(Probe::Register)
-            .ok_or_else(|| format!("`{name}` is no label, and no register from r0 to r15"))
+            .ok_or_else(|| format!("`{name}` is none of r0 to r15, `flag` and the labels"))
     }
 
     fn fingerprint(&self, probe: &Probe) -> u64 {
         match probe {
+            Probe::Register(FLAG) => self.machine.flag().into(),
             Probe::Register(register) => self.machine.register(*register).into(),
             Probe::Memory(range) => number(&self.memory()[range.clone()]),
             Probe::Var(_) => 0,
@@ -128,6 +129,9 @@ impl Target for Marked {
     }
 
     fn reading(&self, probe: &Probe) -> String {
-        format!("0x{:02X}", self.fingerprint(probe))
+        match probe {
+            Probe::Register(FLAG) => if self.machine.flag() { "Z" } else { "NZ" }.into(),
+            _ => format!("0x{:02X}", self.fingerprint(probe)),
+        }
     }
 }
