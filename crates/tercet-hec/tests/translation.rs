@@ -134,7 +134,7 @@ fn a_procedure_has_at_most_255_locals() {
 
 #[test]
 fn lines_that_end_in_cr_alone_are_named_as_the_cause() {
-    for text in ["# a comment\rHALT\r", "NOP\rHALT"] {
+    for text in ["# a comment\rHALT\r", "NOP\rHALT", "HALT # the end\rNOP\r"] {
         assert_eq!(
             assemble(&Source::new("a.asm", text)).unwrap_err()[0].message,
             "the lines end in CR alone"

@@ -50,9 +50,11 @@ pub fn assemble_within(source: &Source, memory: u64) -> Result<Assembly, Vec<Dia
     }
     assembler.resolve();
     let Assembler { bytecode, symbols, mut errors, .. } = assembler;
-    // With its line ends dropped, such a file is one wrong statement or one comment.
-    if (bytecode.is_empty() || !errors.is_empty())
-        && !text.contains('\n')
+    // With its line ends dropped, such a file is one wrong statement, or its first comment hides the rest.
+    let hides_lines =
+        || source.text().split_once('#').is_some_and(|(_, rest)| rest.trim_end().contains('\r'));
+    if !text.contains('\n')
+        && (!errors.is_empty() || hides_lines())
         && let Some(at) = source.text().trim_end().find('\r')
     {
         let error = Error { span: at..at, message: "the lines end in CR alone".into(), help: None };
