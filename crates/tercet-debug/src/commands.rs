@@ -169,7 +169,7 @@ pub fn position(debugger: &Debugger) -> String {
                 .or_else(|| debugger.target().machine().frames().into_iter().find_map(|frame| frame.place));
             format!(
                 "step {steps} at {}: {}",
-                located(&Frame { name: None, place, address: next.address }),
+                located(debugger, &Frame { name: None, place, address: next.address }),
                 next.text
             )
         }
@@ -177,8 +177,13 @@ pub fn position(debugger: &Debugger) -> String {
     }
 }
 
-fn located(frame: &Frame) -> String {
-    match (&frame.place, frame.address) {
+fn located(debugger: &Debugger, frame: &Frame) -> String {
+    // As each machine's own listings and registers show it.
+    let address = frame.address.map(|address| match debugger.target().kind() {
+        Kind::Octopus(_) => format!("0x{address:02X}"),
+        _ => address.to_string(),
+    });
+    match (&frame.place, address) {
         (Some(place), Some(address)) => format!("{place}, address {address}"),
         (Some(place), None) => place.to_string(),
         (None, Some(address)) => format!("address {address}"),
@@ -201,9 +206,11 @@ fn chain(debugger: &Debugger) -> Vec<String> {
     let hidden = CHAIN_END..frames.len().saturating_sub(CHAIN_END);
     let line = |(depth, frame): (usize, &Frame)| match hidden.contains(&depth) {
         true => (depth == hidden.start).then(|| format!("… and {} more calls", hidden.len())),
-        false => {
-            Some(format!("#{depth} {} at {}", frame.name.as_deref().unwrap_or_default(), located(frame)))
-        }
+        false => Some(format!(
+            "#{depth} {} at {}",
+            frame.name.as_deref().unwrap_or_default(),
+            located(debugger, frame)
+        )),
     };
     if frames.is_empty() {
         vec!["the program has ended".into()]

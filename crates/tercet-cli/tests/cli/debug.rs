@@ -144,6 +144,6 @@ fn a_profile_accounts_for_all_fuel() {
 fn registers_go_by_the_names_that_assembly_gives_them() {
     let folder = folder_with(&[("a.oct", "push 1\nmovi 0, r1"), ("a.asm", "LBI $R2,65\nPUSHB $R2\nHALT")]);
     let session = converse(&folder, &["debug", "a.oct"], "watch sp\nwatch flag\ncontinue\ncontinue\n");
-    assert_has(stdout(&session), &["sp: 0x00 → 0xFF", "flag: NZ → Z"]);
+    assert_has(stdout(&session), &["sp: 0x00 → 0xFF", "flag: NZ → Z", "address 0x04: hlt"]);
     assert_has(stdout(&converse(&folder, &["debug", "a.asm"], "step 2\nd $SP $TOP\n")), &[": 41 00 "]);
 }
