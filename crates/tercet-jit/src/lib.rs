@@ -4,4 +4,4 @@ pub mod bund;
 pub mod hec;
 mod unit;
 
-pub use unit::{Unit, UnitBuilder};
+use unit::{Unit, UnitBuilder};

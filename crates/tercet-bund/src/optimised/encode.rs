@@ -133,7 +133,7 @@ impl<'a> Encoder<'a> {
         let count = function.registers.len();
         let (mut reads, mut slots, mut routine) = (vec![0; count], vec![None; count], Routine::default());
         for block in &function.blocks {
-            Self::reads_from(block, 0, exits).for_each(|register| reads[register.0 as usize] += 1);
+            Self::reads_from(block, 0, exits).for_each(|register| reads[register] += 1);
         }
         for (index, register) in function.registers.iter().enumerate() {
             if let (&Register::Constant(word), 1..) = (register, reads[index]) {
@@ -148,7 +148,7 @@ impl<'a> Encoder<'a> {
             routine,
             details,
             reads,
-            leader: (0..count as u32).map(Reg).collect(),
+            leader: function.each_register(),
             slots,
             targets: Vec::new(),
         }
@@ -168,28 +168,26 @@ impl<'a> Encoder<'a> {
         for &id in self.function.order.iter().rev() {
             let block = &self.function.blocks[id];
             let End::Jump(target, arguments) = &block.end else { continue };
-            for (&argument, parameter) in arguments.iter().zip(&self.function.blocks[*target].parameters) {
+            for (&argument, &parameter) in arguments.iter().zip(&self.function.blocks[*target].parameters) {
                 let written_by =
                     block.ops.iter().position(|op| op.outputs == [argument] && op.exits.len() < 2);
                 let is_parameter = id != 0 && block.parameters.contains(&argument);
                 let Some(start) = written_by.map(|op| op + 1).or(is_parameter.then_some(0)) else { continue };
-                let (shared, later) =
-                    (self.leader[parameter.0 as usize], || Self::reads_from(block, start, self.exits));
-                let stays_here = later().filter(|&read| read == argument).count()
-                    == self.reads[argument.0 as usize] as usize;
+                let (shared, later) = (self.leader[parameter], || Self::reads_from(block, start, self.exits));
+                let stays_here =
+                    later().filter(|&read| read == argument).count() == self.reads[argument] as usize;
                 if stays_here
-                    && self.leader[argument.0 as usize] == argument
-                    && later().all(|read| self.leader[read.0 as usize] != shared)
+                    && self.leader[argument] == argument
+                    && later().all(|read| self.leader[read] != shared)
                 {
-                    self.leader[argument.0 as usize] = shared;
+                    self.leader[argument] = shared;
                 }
             }
         }
     }
 
     fn slot(&mut self, register: Reg) -> u16 {
-        *self.slots[self.leader[register.0 as usize].0 as usize]
-            .get_or_insert_with(|| Self::new_slot(&mut self.routine))
+        *self.slots[self.leader[register]].get_or_insert_with(|| Self::new_slot(&mut self.routine))
     }
 
     fn new_slot(routine: &mut Routine) -> u16 {
@@ -333,7 +331,7 @@ impl<'a> Encoder<'a> {
     /// Emits one instruction for finding an item and using it, if that is what these two do.
     fn fuse(&mut self, item: &Op, access: &Op) -> bool {
         let (Kind::Item { shift }, &[address]) = (item.kind, &item.outputs[..]) else { return false };
-        if access.inputs.first() != Some(&address) || self.reads[address.0 as usize] != 1 {
+        if access.inputs.first() != Some(&address) || self.reads[address] != 1 {
             return false;
         }
         let (opcode, data, head) = match (access.kind, shift) {
@@ -360,29 +358,8 @@ impl<'a> Encoder<'a> {
         let (inputs, outputs) = (self.slots(&op.inputs), self.slots(&op.outputs));
         let at = |slots: &[u16], index: usize| slots.get(index).copied().unwrap_or(0);
         let mut slots = [at(&outputs, 0), at(&inputs, 0), at(&inputs, 1)];
-        let arithmetic = |op, opcodes: [Opcode; 5]| {
-            opcodes[[Add, Subtract, Multiply, Divide, Remainder]
-                .iter()
-                .position(|&each| each == op)
-                .unwrap_or(0)]
-        };
         let (opcode, c) = match op.kind {
-            Kind::Integer(op) => (
-                match op {
-                    IntegerOp::Arithmetic(op) | IntegerOp::Unsigned(op) => arithmetic(
-                        op,
-                        [Opcode::Add, Opcode::Subtract, Opcode::Multiply, Opcode::Divide, Opcode::Remainder],
-                    ),
-                    IntegerOp::And => Opcode::And,
-                    IntegerOp::Or => Opcode::Or,
-                    IntegerOp::Xor => Opcode::Xor,
-                    IntegerOp::ShiftLeft => Opcode::ShiftLeft,
-                    IntegerOp::ShiftRight => Opcode::ShiftRight,
-                    IntegerOp::Minimum => Opcode::Minimum,
-                    IntegerOp::Maximum => Opcode::Maximum,
-                },
-                0,
-            ),
+            Kind::Integer(op) => (integer_opcode(op), 0),
             Kind::Reciprocal => return,
             Kind::Checked(Add) => (Opcode::CheckedAdd, 0),
             Kind::Checked(Subtract) => (Opcode::CheckedSubtract, 0),
@@ -444,6 +421,25 @@ impl<'a> Encoder<'a> {
             Kind::CheckDepth => (Opcode::CheckDepth, 0),
         };
         self.emit(opcode, slots, c, target);
+    }
+}
+
+fn integer_opcode(op: IntegerOp) -> Opcode {
+    match op {
+        IntegerOp::Arithmetic(op) | IntegerOp::Unsigned(op) => match op {
+            Arithmetic::Add => Opcode::Add,
+            Arithmetic::Subtract => Opcode::Subtract,
+            Arithmetic::Multiply => Opcode::Multiply,
+            Arithmetic::Divide => Opcode::Divide,
+            Arithmetic::Remainder => Opcode::Remainder,
+        },
+        IntegerOp::And => Opcode::And,
+        IntegerOp::Or => Opcode::Or,
+        IntegerOp::Xor => Opcode::Xor,
+        IntegerOp::ShiftLeft => Opcode::ShiftLeft,
+        IntegerOp::ShiftRight => Opcode::ShiftRight,
+        IntegerOp::Minimum => Opcode::Minimum,
+        IntegerOp::Maximum => Opcode::Maximum,
     }
 }
 

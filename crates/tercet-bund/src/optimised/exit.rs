@@ -87,17 +87,22 @@ pub struct Image {
     pub(super) spilled: usize,
 }
 
-/// An exit that was taken, with the contents of its registers, and its drafts once they are made.
-struct Taken<'a>(&'a Image, &'a [u64], Vec<Value>);
+/// An exit that was taken.
+struct Taken<'a> {
+    image: &'a Image,
+    registers: &'a [u64],
+    /// Empty until they are made.
+    drafts: Vec<Value>,
+}
 
 impl Taken<'_> {
     fn borrow(&self, pair: Pair) -> ManuallyDrop<Value> {
         let [head, bits] = match pair {
             Pair::Words(sources) => sources.map(|source| match source {
                 Source::Constant(word) => word,
-                Source::Spilled(index) => self.1[index],
+                Source::Spilled(index) => self.registers[index],
             }),
-            Pair::Draft(index) => self.2[index].words(),
+            Pair::Draft(index) => self.drafts[index].words(),
         };
         // SAFETY: the compiler lists only live values, and no count is given up before all are copied.
         ManuallyDrop::new(unsafe { Value::from_words(head, bits) })
@@ -130,15 +135,16 @@ impl Taken<'_> {
 fn taken<'a>(exits: &'a [Image], mut record: &'a [u64]) -> impl Iterator<Item = Taken<'a>> {
     std::iter::from_fn(move || {
         let (&exit, rest) = record.split_last()?;
-        let (exit, registers) = (&exits[exit as usize], exits[exit as usize].spilled);
-        record = &rest[..rest.len() - registers];
-        Some(Taken(exit, &rest[record.len()..], Vec::new()))
+        let image = &exits[exit as usize];
+        let (inner, registers) = rest.split_at(rest.len() - image.spilled);
+        record = inner;
+        Some(Taken { image, registers, drafts: Vec::new() })
     })
 }
 
 /// Why each function in a record exited, outermost first.
 pub fn reasons<'a>(exits: &'a [Image], record: &'a [u64]) -> impl Iterator<Item = &'a Reason> {
-    taken(exits, record).map(|taken| &taken.0.reason)
+    taken(exits, record).map(|taken| &taken.image.reason)
 }
 
 impl State {
@@ -150,15 +156,15 @@ impl State {
                 .try_for_each(|(depth, taken)| self.write_back(taken, depth == 0 && has_frame))
         });
         for taken in taken(exits, record) {
-            taken.0.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
+            taken.image.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
         }
         written
     }
 
     fn write_back(&mut self, mut taken: Taken<'_>, has_frame: bool) -> Result {
-        taken.2 =
-            taken.0.drafts.iter().map(|(form, parts)| taken.make(*form, parts)).collect::<Result<_>>()?;
-        for (depth, image) in taken.0.frames.iter().enumerate() {
+        taken.drafts =
+            taken.image.drafts.iter().map(|(form, parts)| taken.make(*form, parts)).collect::<Result<_>>()?;
+        for (depth, image) in taken.image.frames.iter().enumerate() {
             if depth > 0 || !has_frame {
                 self.enter(Lambda::accept(taken.copy(image.lambda))?)?;
             }
@@ -168,10 +174,10 @@ impl State {
                 self.locals[frame.base + slot as usize] = taken.copy(value);
             }
         }
-        for (bench, values) in [false, true].into_iter().zip(&taken.0.piles) {
+        for (bench, values) in [false, true].into_iter().zip(&taken.image.piles) {
             values.iter().try_for_each(|&value| self.world.pile(bench).push(taken.copy(value)))?;
         }
-        let mut delayed = taken.0.delayed.iter();
+        let mut delayed = taken.image.delayed.iter();
         delayed.try_for_each(|&(name, at)| {
             self.world.calls.push(Delayed { name: Text::accept(taken.copy(name))?, at })
         })

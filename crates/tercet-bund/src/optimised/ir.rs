@@ -3,11 +3,35 @@
 //! A register is one untagged word. A value whose tag is known needs one register and any other value two.
 //! Whatever an operation cannot do, it leaves to plain form through an [`Exit`].
 
+use std::ops::{Index, IndexMut};
+
 use super::runtime::Runtime;
+pub use crate::words::Arithmetic;
 
 /// The index of a [`Register`] in its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(pub u32);
+
+/// Lets a table with an entry for each register be indexed by one.
+macro_rules! index_by_register {
+    ($($table:ty),*) => {$(
+        impl<T> Index<Reg> for $table {
+            type Output = T;
+
+            fn index(&self, register: Reg) -> &T {
+                &self[register.0 as usize]
+            }
+        }
+
+        impl<T> IndexMut<Reg> for $table {
+            fn index_mut(&mut self, register: Reg) -> &mut T {
+                &mut self[register.0 as usize]
+            }
+        }
+    )*};
+}
+
+index_by_register!([T], Vec<T>);
 
 /// The index of a [`Block`] in its function.
 pub type BlockId = usize;
@@ -167,8 +191,6 @@ pub enum Kind {
     CheckDepth,
 }
 
-pub use crate::words::Arithmetic;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntegerOp {
     Arithmetic(Arithmetic),
@@ -211,9 +233,36 @@ pub enum Region {
     Items,
 }
 
+impl Function {
+    /// The word in a register, if that is a constant.
+    pub fn constant(&self, register: Reg) -> Option<u64> {
+        if let Register::Constant(word) = self.registers[register] { Some(word) } else { None }
+    }
+
+    /// A table in which each register stands for itself.
+    pub(super) fn each_register(&self) -> Vec<Reg> {
+        (0..self.registers.len() as u32).map(Reg).collect()
+    }
+
+    /// What it takes, after the context and its fuel.
+    pub fn parameters(&self) -> impl Iterator<Item = Register> {
+        self.blocks[0].parameters.iter().map(|&parameter| self.registers[parameter])
+    }
+}
+
+impl Test {
+    pub(super) fn new(relation: Relation, left: Reg, right: Reg) -> Self {
+        Self { relation, operands: [left, right], negated: false }
+    }
+
+    pub(super) fn not(self) -> Self {
+        Self { negated: !self.negated, ..self }
+    }
+}
+
 impl Kind {
     /// Whether running it twice, or not at all, makes no difference beyond its outputs and exits.
-    pub fn is_pure(self) -> bool {
+    pub(super) fn is_pure(self) -> bool {
         !matches!(
             self,
             Self::Store(..)
@@ -239,7 +288,7 @@ impl Kind {
 
 impl End {
     /// The registers that it reads, but for the arguments of a jump.
-    pub fn inputs<'a>(&'a self, exits: &'a [Exit]) -> &'a [Reg] {
+    pub(super) fn inputs<'a>(&'a self, exits: &'a [Exit]) -> &'a [Reg] {
         match self {
             Self::Jump(..) => &[],
             Self::Branch(test, _) => &test.operands,
@@ -251,7 +300,7 @@ impl End {
 
 impl Op {
     /// The registers that it reads, with those of its exits.
-    pub fn reads<'a>(&'a self, exits: &'a [Exit]) -> impl Iterator<Item = Reg> + 'a {
+    pub(super) fn reads<'a>(&'a self, exits: &'a [Exit]) -> impl Iterator<Item = Reg> + 'a {
         self.inputs.iter().chain(self.exits.iter().flat_map(|&exit| &exits[exit].registers)).copied()
     }
 }

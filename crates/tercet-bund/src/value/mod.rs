@@ -96,6 +96,14 @@ impl Tags {
         Self(self.0 | other.0)
     }
 
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     /// The tag, if there is just one.
     pub fn single(self) -> Option<Tag> {
         let index = self.0.trailing_zeros();

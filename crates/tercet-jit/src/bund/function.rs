@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{
     AliasRegionData, Block, BlockArg, InstBuilder, MemFlagsData, Type, Value, types,
 };
 use cranelift_frontend::{FunctionBuilder, Variable};
-use tercet_bund::native::{self, Context, EXITED, End, ExitId, Reg, Region, Register, Relation, Test};
+use tercet_bund::native::{self, Context, EXITED, End, ExitId, Reg, Region, Relation, Test};
 
 use super::{Module, WORD, call_rust, type_of};
 
@@ -56,43 +56,20 @@ pub fn lower<'a>(
     };
     for (position, &parameter) in function.blocks[0].parameters.iter().enumerate() {
         let value = if index == 0 {
-            this.load_context(parameter, Context::SPILL + 8 * position as i32)
+            this.load_context(this.type_of(parameter), Context::SPILL + 8 * position as i32)
         } else {
             arguments[2 + position]
         };
         this.set(parameter, value);
     }
-    let (mut blocks, mut seen) = (vec![entry; function.blocks.len()], vec![false; function.blocks.len()]);
-    let mut repeated = seen.clone();
-    for &id in &function.order {
-        seen[id] = true;
-        if let End::Jump(head, _) = function.blocks[id].end {
-            let native::Block { ops, end, .. } = &function.blocks[head];
-            repeated[head] = seen[head] && ops.len() <= MOST_REPEATED && matches!(end, End::Branch(..));
-        }
-    }
-    for &id in &function.order[1..] {
-        let block = &function.blocks[id];
-        blocks[id] = if block.cold { this.cold_block() } else { this.builder.create_block() };
-        if repeated[id] {
-            for &register in block.parameters.iter().chain(block.ops.iter().flat_map(|op| &op.outputs)) {
-                let variable = this.builder.declare_var(this.type_of(register));
-                this.values[register.0 as usize] = Some(Place::Variable(variable));
-            }
-            continue;
-        }
-        for &parameter in &block.parameters {
-            let value = this.builder.append_block_param(blocks[id], this.type_of(parameter));
-            this.set(parameter, value);
-        }
-    }
+    let repeated = repeated_heads(function);
+    let blocks = this.create_blocks(entry, &repeated);
     for &id in function.order.iter().filter(|&&id| !repeated[id]) {
         if id != 0 {
             this.builder.switch_to_block(blocks[id]);
         }
         let mut block = &function.blocks[id];
         block.ops.iter().try_for_each(|op| this.op(op))?;
-        // A loop that tests at its end takes one jump in each turn, not two.
         if let &End::Jump(head, ref arguments) = &block.end
             && repeated[head]
         {
@@ -109,21 +86,49 @@ pub fn lower<'a>(
     Some(())
 }
 
+/// Whether each block is a short head of a loop, which is lowered in place of each jump to it. A loop that tests
+/// at its end takes one jump in each turn, not two.
+fn repeated_heads(function: &native::Function) -> Vec<bool> {
+    let (mut seen, mut repeated) = (vec![false; function.blocks.len()], vec![false; function.blocks.len()]);
+    for &id in &function.order {
+        seen[id] = true;
+        if let End::Jump(head, _) = function.blocks[id].end {
+            let native::Block { ops, end, .. } = &function.blocks[head];
+            repeated[head] = seen[head] && ops.len() <= MOST_REPEATED && matches!(end, End::Branch(..));
+        }
+    }
+    repeated
+}
+
 impl Lowering<'_> {
-    pub fn type_of(&self, register: Reg) -> Type {
-        type_of(self.function.registers[register.0 as usize])
+    /// Cranelift's block for each of the function's, with its parameters.
+    fn create_blocks(&mut self, entry: Block, repeated: &[bool]) -> Vec<Block> {
+        let function = self.function;
+        let mut blocks = vec![entry; function.blocks.len()];
+        for &id in &function.order[1..] {
+            let block = &function.blocks[id];
+            blocks[id] = if block.cold { self.cold_block() } else { self.builder.create_block() };
+            if repeated[id] {
+                for &register in block.parameters.iter().chain(block.ops.iter().flat_map(|op| &op.outputs)) {
+                    let variable = self.builder.declare_var(self.type_of(register));
+                    self.values[register] = Some(Place::Variable(variable));
+                }
+            } else {
+                for &parameter in &block.parameters {
+                    let value = self.builder.append_block_param(blocks[id], self.type_of(parameter));
+                    self.set(parameter, value);
+                }
+            }
+        }
+        blocks
     }
 
-    pub fn constant(&self, register: Reg) -> Option<u64> {
-        if let Register::Constant(word) = self.function.registers[register.0 as usize] {
-            Some(word)
-        } else {
-            None
-        }
+    pub fn type_of(&self, register: Reg) -> Type {
+        type_of(self.function.registers[register])
     }
 
     pub fn set(&mut self, register: Reg, value: Value) {
-        match &mut self.values[register.0 as usize] {
+        match &mut self.values[register] {
             Some(Place::Variable(variable)) => self.builder.def_var(*variable, value),
             place => *place = Some(Place::Value(value)),
         }
@@ -136,13 +141,11 @@ impl Lowering<'_> {
 
     /// A register as the type that is wanted, which a value's bits may have either of.
     pub fn get(&mut self, register: Reg, wanted: Type) -> Value {
-        match self.constant(register) {
+        match self.function.constant(register) {
             Some(word) if wanted == types::F64 => self.builder.ins().f64const(f64::from_bits(word)),
             Some(word) => self.builder.ins().iconst(WORD, word.cast_signed()),
             None => {
-                let value = match self.values[register.0 as usize]
-                    .expect("a register is written before it is read")
-                {
+                let value = match self.values[register].expect("a register is written before it is read") {
                     Place::Value(value) => value,
                     Place::Variable(variable) => self.builder.use_var(variable),
                 };
@@ -156,14 +159,18 @@ impl Lowering<'_> {
         self.get(register, WORD)
     }
 
+    /// The first two inputs of an operation.
+    pub fn two_words(&mut self, inputs: &[Reg]) -> [Value; 2] {
+        [inputs[0], inputs[1]].map(|input| self.word(input))
+    }
+
     /// How to reach a part of a block.
     pub fn flags(&mut self, region: Region) -> MemFlagsData {
         let data = AliasRegionData { user_id: region as u32, description: "part of a block".into() };
         MemFlagsData::trusted().with_alias_region(Some(self.builder.func.dfg.alias_regions.insert(data)))
     }
 
-    pub fn load_context(&mut self, register: Reg, offset: i32) -> Value {
-        let wanted = self.type_of(register);
+    pub fn load_context(&mut self, wanted: Type, offset: i32) -> Value {
         self.builder.ins().load(wanted, MemFlagsData::trusted(), self.context, offset)
     }
 

@@ -1,6 +1,9 @@
 //! BUND's native tier. Register form is typed and guarded already, so it is lowered operation by operation.
 
+mod calls;
+mod containers;
 mod function;
+mod numbers;
 mod op;
 
 use cranelift_codegen::ir::{
@@ -105,9 +108,7 @@ impl Module {
         }
         // This is the convention with the most registers for results.
         let mut signature = words(CallConv::Tail, 2, 1);
-        let parameters =
-            function.blocks[0].parameters.iter().map(|parameter| function.registers[parameter.0 as usize]);
-        signature.params.extend(parameters.map(type_of).map(AbiParam::new));
+        signature.params.extend(function.parameters().map(type_of).map(AbiParam::new));
         signature.returns.extend(function.results.iter().map(|&result| AbiParam::new(type_of(result))));
         signature
     }

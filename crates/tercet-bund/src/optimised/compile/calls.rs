@@ -1,6 +1,5 @@
 //! Running lambdas: inlined where they are small, and as functions of the unit where they are not.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::flow::Edge;
@@ -134,12 +133,11 @@ impl Compiler<'_> {
     /// Inlines the paths through a recursive word that call nothing, and calls it on the others.
     fn call_unless_trivial(&mut self, lambda: Val, code: usize) -> Step {
         self.shortcut = Some(Shortcut { before: self.state.clone(), abandoned: Vec::new() });
-        let mut paths =
-            Vec::from_iter(self.inline_frame(lambda, code, Taken::Nothing).is_ok().then(|| self.suspend()));
+        let inlined = self.inline_frame(lambda, code, Taken::Nothing);
+        let mut paths = Vec::from_iter(self.suspend_after(inlined));
         let abandoned = self.shortcut.take().map(|shortcut| shortcut.abandoned).unwrap_or_default();
-        if self.merge(abandoned).and_then(|()| self.call(lambda, code, Taken::Nothing)).is_ok() {
-            paths.push(self.suspend());
-        }
+        let called = self.merge(abandoned).and_then(|()| self.call(lambda, code, Taken::Nothing));
+        paths.extend(self.suspend_after(called));
         self.merge(paths)
     }
 
@@ -167,10 +165,11 @@ impl Compiler<'_> {
     }
 
     fn inline_frame(&mut self, lambda: Val, code: usize, taken: Taken) -> Step {
+        // In hand, the lambda keeps its count when its place is taken away.
         self.state.hand.push(lambda);
         self.take(taken);
         self.commit();
-        let lambda = self.state.hand.pop().unwrap_or(lambda);
+        let lambda = self.state.hand.pop().expect("it was put there above");
         self.enter(lambda, code)
     }
 
@@ -212,22 +211,17 @@ impl Compiler<'_> {
             self.unstable = true;
         }
         let (count, touches) = (signature.parameters.len(), signature.touches);
-        let extra =
-            [matches!(taken, Taken::Top(false) | Taken::Key), taken == Taken::Top(true)].map(usize::from);
+        let on_stack = count + usize::from(matches!(taken, Taken::Top(false) | Taken::Key));
         self.state.hand.push(lambda);
         self.realise(lambda)?;
-        self.fetch(
-            false,
-            count + extra[0],
-            &Reason::Prefetch(Rc::downgrade(&self.guesses.known[code].profile)),
-        )?;
-        self.realise_top(false, count + extra[0])?;
+        self.fetch(false, on_stack, &self.guesses.known[code].failed_prefetch())?;
+        self.realise_top(false, on_stack)?;
         if touches {
-            self.flush_all([count + extra[0], extra[1]])?;
+            self.flush_all([on_stack, usize::from(taken == Taken::Top(true))])?;
         }
         self.take(taken);
         self.state.expect_to_share();
-        let lambda = self.state.hand.pop().unwrap_or(lambda);
+        let lambda = self.state.hand.pop().expect("it was put there above");
         let mut arguments = if is_closure { self.argument(lambda, lambda.fact) } else { Vec::new() };
         let first = arguments.len();
         for parameter in (0..count).rev() {
@@ -271,22 +265,12 @@ impl Compiler<'_> {
         let (failed, mut outputs) = (self.snapshot(failure), Vec::new());
         for &(fact, bench) in results {
             let (result, registers) = self.fresh(fact, matches!(kind, Kind::Word { .. }));
-            self.state.piles[usize::from(bench)].values.push(result);
+            self.state.push(bench, result);
             outputs.extend(registers);
         }
         let low = self.snapshot(Reason::Fuel);
         self.push_op(kind, inputs, &outputs, &[failed, low]);
         self.state.unchecked = 0;
-    }
-
-    /// Prepares for code that uses the real stacks, to which all but so many operands go.
-    pub(super) fn flush_all(&mut self, operands: [usize; 2]) -> Step {
-        self.flush(false, operands[0])?;
-        self.flush(true, operands[1])?;
-        self.flush_delayed()?;
-        self.note_real_stacks();
-        self.begin_epoch();
-        Ok(())
     }
 
     /// Compiles the function with this signature.
@@ -302,7 +286,7 @@ impl Compiler<'_> {
         };
         for fact in parameters.into_iter().flatten() {
             let parameter = self.parameter(0, fact, false);
-            self.state.piles[0].values.push(parameter);
+            self.state.push(false, parameter);
         }
         self.state.frames.push(Frame::new(lambda, code, 0));
         let too_deep = self.snapshot(Reason::Depth);
@@ -314,7 +298,7 @@ impl Compiler<'_> {
         let deficit = self.loops.first().map_or(0, |function| function.deficit(0));
         let signature = &mut self.guesses.signatures[index];
         let may_take_more = signature.parameters.len() + deficit <= MOST_PREFETCHED
-            && !self.guesses.known[code].profile.distrusts_prefetch.get();
+            && self.guesses.known[code].may_prefetch();
         if deficit > 0 && may_take_more {
             signature.take_more(deficit);
             self.unstable = true;
@@ -350,7 +334,7 @@ impl Compiler<'_> {
         self.unstable |= guessed.as_ref() != Some(&facts);
         self.guesses.signatures[index].results = Some(facts);
         self.spend(self.state.owed);
-        Err::<(), Ended>(self.end_block(End::Return(results)))
+        Err(self.end_block(End::Return(results)))
     }
 
     pub(super) fn captured(&mut self, lambda: Val, index: u32) -> Step {
@@ -361,7 +345,7 @@ impl Compiler<'_> {
                 self.read(lambda.bits, layout::CAPTURES + index as i32 * layout::VALUE, lambda.lend(), false)
             }
         };
-        self.state.piles[0].values.push(value);
+        self.state.push(false, value);
         Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! Fast paths on Lists and Maps. They read without counting, and change only what nothing else refers to.
 
+use super::cells::{Cell, shift, storage};
 use super::drafts::MOST_PARTS;
-use super::state::{ANY_INTEGER, Fact, Hold, Val};
+use super::state::{ANY_INTEGER, Fact, Field, Hold, Val};
 use super::words::{Operand, Outcome};
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
-use crate::optimised::ir::{Arithmetic, IntegerOp, Kind, Reg, Region, Register, Relation, Test, Width};
+use crate::optimised::ir::{Arithmetic, IntegerOp, Kind, Region, Register, Relation, Test, Width};
 use crate::optimised::runtime::Runtime;
 use crate::value::{Tag, Tags, layout};
 use crate::words::{Entry, Inline};
@@ -15,38 +16,6 @@ const LONGEST: i64 = 1 << 56;
 
 /// The keys that are found by their two words, at no cost in fuel.
 const SMALL_KEYS: Tags = Tags::of(&[Tag::Integer, Tag::Short]);
-
-/// Where an item or an entry's value lies, and the one tag that it can have if it is stored bare.
-#[derive(Clone, Copy)]
-pub struct Cell {
-    address: Reg,
-    offset: i32,
-    bare: Option<Tag>,
-}
-
-impl Cell {
-    fn of_item(list: Reg, tag: Tag, index: i32) -> Self {
-        Self { address: list, offset: layout::ITEMS + (index << shift(tag)), bare: tag.item() }
-    }
-
-    pub fn place(self) -> (Reg, i32) {
-        (self.address, self.offset)
-    }
-}
-
-/// The logarithm of the size of an item of a List.
-fn shift(list: Tag) -> u8 {
-    match list.item() {
-        Some(Tag::Bool) => 0,
-        Some(_) => 3,
-        None => 4,
-    }
-}
-
-/// How a List stores its items, if that is known.
-fn storage(list: Val) -> Option<Tag> {
-    list.fact.tag().filter(|&tag| Tags::LISTS.has(tag) && tag != Tag::Empty)
-}
 
 /// Whether a List can store the item as it is.
 fn admits(list: Tag, item: Val) -> bool {
@@ -129,21 +98,13 @@ impl Compiler<'_> {
         let [name, contexts] =
             [Runtime::StackName, Runtime::Contexts].map(|function| self.runtime(function, &[]));
         let name = self.load_value(name, 0, Hold::Free);
-        let is_short = Test::new(Relation::TagIn, name.head, self.constant(Tags::from(Tag::Short).0.into()));
+        let is_short = self.has_tag(name, Tag::Short.into());
         self.expect(is_short)?;
         let name = Val { fact: Fact::of(Tag::Short), ..name };
         Ok(Outcome {
             results: vec![name, self.value(None, contexts, Fact::integer((0, LONGEST)))],
             stored: 0,
         })
-    }
-
-    fn replace_cell(&mut self, cell: Cell, value: Val) {
-        if cell.bare.is_none() {
-            let replaced = self.load_value(cell.address, cell.offset, Hold::Owned);
-            self.count(Kind::Release, replaced);
-        }
-        self.store_cell(cell, value);
     }
 
     fn change_list(&mut self, word: Inline, tag: Tag, operands: &[Val]) -> Step<Option<Outcome>> {
@@ -201,24 +162,6 @@ impl Compiler<'_> {
         if self.decide(is_found(position)) == Some(true) { Ok(()) } else { self.expect(is_found(position)) }
     }
 
-    /// The value at a position of a Map.
-    pub(super) fn entry(&mut self, map: Val, position: Val) -> Cell {
-        let entry_size = 2 * layout::VALUE;
-        let (address, offset) = match self.known_word(position.bits) {
-            Some(position) => (map.bits, position as i32 * entry_size),
-            None => {
-                let shift = self.constant(entry_size.ilog2().into());
-                let distance = self.integer(IntegerOp::ShiftLeft, [position.bits, shift], ANY_INTEGER).bits;
-                (
-                    self.integer(IntegerOp::Arithmetic(Arithmetic::Add), [map.bits, distance], ANY_INTEGER)
-                        .bits,
-                    0,
-                )
-            }
-        };
-        Cell { address, offset: offset + layout::ENTRIES + layout::VALUE, bare: None }
-    }
-
     /// Takes an entry out of a container or puts one in, once nothing but the entry's type can fail.
     fn change_cell(
         &mut self,
@@ -231,6 +174,8 @@ impl Compiler<'_> {
         if matches!(word, Inline::Lift | Inline::LiftOr) {
             let entry = self.fetch_cell(cell, Hold::Owned, false);
             if entry.hold == Hold::Owned {
+                // The entry's count leaves the container. `refine` needs this store too: it is all that shows
+                // that the entry may now change. An entry without a block stays, as it does in plain form.
                 let mut head = self.constant(Tag::Vacant as u64);
                 if entry.fact.tag().is_none() {
                     let [low_byte, first_block] = [0xFF, Tag::Long as u64].map(|word| self.constant(word));
@@ -272,43 +217,37 @@ impl Compiler<'_> {
     }
 
     pub(super) fn has_one_count(&mut self, container: Val) -> Test {
-        let (count, one) = (self.load(Region::Count, container.bits, layout::COUNT), self.constant(1));
-        Test::new(Relation::Equal, count, one)
+        let count = self.load(Region::Count, container.bits, layout::COUNT);
+        self.equals(count, 1)
     }
 
     /// The position of a small key in a Map, or −1.
     pub(super) fn locate(&mut self, map: Val, key: Val) -> Val {
         let words = self.words(key);
-        let of_this_map = || self.state.fields.iter().filter(|field| field.0 == map.id);
-        if let Some(&(.., position)) = of_this_map().find(|field| field.1 == words) {
-            return self.literal(position.into());
+        let of_this_map = || self.state.fields.iter().filter(|field| field.map == map.id);
+        if let Some(&field) = of_this_map().find(|field| field.key == words) {
+            return self.literal(field.position.into());
         }
         let Some(position) = self.site(0).and_then(|site| site.position()) else {
             let position = self.runtime(Runtime::Find, &[map.bits, words[0], words[1]]);
             return self.value(None, position, Fact::integer((-1, LONGEST)));
         };
-        let known_to_exist = of_this_map().any(|field| field.2 > position);
+        let known_to_exist = of_this_map().any(|field| field.position > position);
         let exit = self.snapshot(Reason::Guard);
         self.push_op(Kind::Field { position, known_to_exist }, &[map.bits, words[0], words[1]], &[], &[exit]);
-        self.state.fields.push((map.id, words, position));
+        self.state.fields.push(Field { map: map.id, key: words, position });
         self.literal(position.into())
-    }
-
-    /// The item at a position, which is checked.
-    fn item(&mut self, list: Val, position: Val) -> Option<Cell> {
-        let tag = storage(list).filter(|_| position.fact.is(Tag::Integer))?;
-        let address =
-            self.attempt(Kind::Item { shift: shift(tag) }, &[list.bits, position.bits], Register::Word);
-        Some(Cell { address, offset: 0, bare: tag.item() })
     }
 
     fn append(&mut self, list: Val, item: Val) -> Step<Option<Outcome>> {
         let is_new = list.fact.is(Tag::Empty);
         // An item that may be stored bare must not decide for a new List that none will be.
         let bare = Tags::of(&[Tag::Bool, Tag::Integer, Tag::Float]);
-        let first = item.fact.tag().map(Tag::list).or_else(|| {
-            (!Tags(item.fact.tags.0 & self.seen(false, 0).0).within(bare)).then_some(Tag::Values)
-        });
+        let first = item
+            .fact
+            .tag()
+            .map(Tag::list)
+            .or_else(|| (!item.fact.tags.and(self.seen(false, 0)).within(bare)).then_some(Tag::Values));
         let Some(tag) = (if is_new { first } else { storage(list) }).filter(|&tag| admits(tag, item)) else {
             return Ok(None);
         };
@@ -333,81 +272,11 @@ impl Compiler<'_> {
         let length =
             self.site(0).and_then(|site| site.position()).filter(|&length| length as usize <= MOST_PARTS);
         let Some(length) = storage(list).and(length) else { return Ok(None) };
-        let (actual, expected) =
-            (self.load(Region::Shape, list.bits, layout::LEN), self.constant(length.into()));
-        self.guard(Test::new(Relation::Equal, actual, expected))?;
+        let actual = self.load(Region::Shape, list.bits, layout::LEN);
+        let is_as_long = self.equals(actual, length.into());
+        self.guard(is_as_long)?;
         self.surcharge(length);
         let results = (0..length as i32).map(|index| self.borrow_item(list, index)).collect();
         Ok(Some(Outcome { results, stored: 0 }))
-    }
-
-    /// An item, from 0, of a List whose storage and length are known.
-    pub(super) fn borrow_item(&mut self, list: Val, index: i32) -> Val {
-        match Cell::of_item(list.bits, storage(list).expect("the storage is known"), index) {
-            Cell { address, offset, bare: None } => self.load_value(address, offset, list.lend()),
-            bare => self.fetch_cell(bare, Hold::Free, false),
-        }
-    }
-
-    pub(super) fn store_item(&mut self, list: Reg, tag: Tag, index: i32, item: Val) {
-        self.store_cell(Cell::of_item(list, tag, index), item);
-    }
-
-    pub(super) fn allocate(&mut self, function: Runtime, inputs: [Reg; 2], fact: Fact) -> Step<Val> {
-        let block = self.runtime(function, &inputs);
-        let made = self.nonzero(block);
-        self.guard(made)?;
-        // The exit of that guard does not know of the block.
-        self.state.checkpoint = None;
-        Ok(self.value(None, block, fact).unique())
-    }
-
-    pub(super) fn store(&mut self, width: Width, region: Region, address: Reg, offset: i32, word: Reg) {
-        self.push_op(Kind::Store(width, region, offset), &[address, word], &[], &[]);
-    }
-
-    pub(super) fn store_value(&mut self, region: Region, address: Reg, offset: i32, [head, bits]: [Reg; 2]) {
-        self.store(Width::Word, region, address, offset, head);
-        self.store(Width::Word, region, address, offset + layout::BITS, bits);
-    }
-
-    fn store_cell(&mut self, Cell { address, offset, bare }: Cell, value: Val) {
-        let words = self.words(value);
-        match bare {
-            Some(tag) => self.store(
-                if tag == Tag::Bool { Width::Byte } else { Width::Word },
-                Region::Items,
-                address,
-                offset,
-                value.bits,
-            ),
-            None => self.store_value(Region::Items, address, offset, words),
-        }
-    }
-
-    fn fetch_cell(&mut self, Cell { address, offset, bare }: Cell, hold: Hold, to_bench: bool) -> Val {
-        let Some(tag) = bare else { return self.read(address, offset, hold, to_bench) };
-        let (value, registers) = self.fresh(Fact::of(tag), false);
-        let width = if tag == Tag::Bool { Width::Byte } else { Width::Word };
-        self.push_op(Kind::Load(width, Region::Items, offset), &[address], &registers, &[]);
-        value
-    }
-
-    /// The value at an address, guarded to have the one tag that the next instruction has seen, if any.
-    pub(super) fn read(&mut self, address: Reg, offset: i32, hold: Hold, to_bench: bool) -> Val {
-        let seen = self.site(1).map_or(Tags::ANY, |site| site.seen(to_bench, 0));
-        let Some(tag) = Self::likely(seen).filter(|&tag| seen == tag.into()) else {
-            return self.load_value(address, offset, hold);
-        };
-        let ((value, registers), head) = (self.fresh(Fact::of(tag), false), self.constant(tag as u64));
-        let exit = self.snapshot(Reason::Guard);
-        self.push_op(Kind::Read(offset), &[address, head], &registers, &[exit]);
-        if value.hold == Hold::Owned { Val { hold, ..value } } else { value }
-    }
-
-    pub(super) fn load_value(&mut self, address: Reg, offset: i32, hold: Hold) -> Val {
-        let [head, bits] =
-            [offset, offset + layout::BITS].map(|offset| self.load(Region::Items, address, offset));
-        Val { hold, ..self.value(Some(head), bits, Fact::among(Tags::ANY)) }
     }
 }

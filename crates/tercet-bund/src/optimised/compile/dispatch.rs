@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::calls::Taken;
+use super::cells::Cell;
+use super::flow::Edge;
 use super::state::{Fact, Val};
 use super::words::Operand;
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
-use crate::optimised::ir::{Kind, Reg, Region, Register, Relation, Test, Width};
+use crate::optimised::ir::{Kind, Reg, Region, Register, Width};
 use crate::optimised::runtime::Runtime;
 use crate::plain::Code;
 use crate::value::{Binding, Role, Tag, Tags, View, layout};
@@ -28,16 +30,17 @@ impl Compiler<'_> {
         &mut self,
         identity: Reg,
         (callees, complete): (Vec<Arc<Code>>, bool),
-        mut returned: Vec<super::Edge>,
+        mut returned: Vec<Edge>,
         mut run: impl FnMut(&mut Self, Option<usize>) -> Step,
     ) -> Step {
         for (index, callee) in callees.iter().enumerate() {
-            let test = Test::new(Relation::Equal, identity, self.constant(Arc::as_ptr(callee).addr() as u64));
+            let test = self.equals(identity, Arc::as_ptr(callee).addr() as u64);
             let is_only_one_left = complete && index + 1 == callees.len();
             let other =
                 if is_only_one_left { self.guard(test).map(|()| None)? } else { Some(self.fork(test)) };
             let code = self.know(callee);
-            returned.extend(run(self, code).is_ok().then(|| self.suspend()));
+            let ran = run(self, code);
+            returned.extend(self.suspend_after(ran));
             let Some(other) = other else { return self.merge(returned) };
             self.resume(other);
         }
@@ -93,10 +96,11 @@ impl Compiler<'_> {
         let (address, offset) = if self.site(0).and_then(|site| site.position()).is_some() {
             let load = Kind::Load(Width::Byte, Region::Shape, layout::ROLE);
             let role = self.compute(load, &[object.bits], Register::Word);
-            let is_object = Test::new(Relation::Equal, role, self.constant(Role::Object as u64));
+            let is_object = self.equals(role, Role::Object as u64);
             self.guard(is_object)?;
             let position = self.locate(object, key);
-            self.entry(object, position).place()
+            let Cell { address, offset, .. } = self.entry(object, position);
+            (address, offset)
         } else {
             let address = self.runtime(Runtime::Member, &[object.bits, key.head, key.bits]);
             let found = self.nonzero(address);
@@ -108,9 +112,9 @@ impl Compiler<'_> {
             let method = self.require(member, members)?;
             return self.run_unknown(method, Taken::Key);
         }
-        let field = self.require(member, Tags(Tags::ANY.0 & !RUNNABLE.0))?;
+        let field = self.require(member, Tags::ANY.without(RUNNABLE))?;
         self.take(Taken::Key);
-        self.state.piles[0].values.push(field);
+        self.state.push(false, field);
         self.commit();
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! Small Lists, Maps and closures that stay in registers, until something needs their block or an exit makes it.
 
-use super::state::{Draft, Fact, Hold, Val};
+use super::state::{Draft, Fact, Field, Hold, Val};
 use super::words::Outcome;
 use super::{Compiler, Step};
-use crate::optimised::exit::Form;
-use crate::optimised::ir::{Region, Width};
+use crate::optimised::exit::{Form, Reason};
+use crate::optimised::ir::{Reg, Region, Width};
 use crate::optimised::runtime::Runtime;
 use crate::value::{Tag, Tags, Value, layout};
 use crate::words::Inline;
@@ -58,8 +58,7 @@ impl Compiler<'_> {
     pub(super) fn closure(&mut self, prototype: &Value) -> Step {
         let outlives_unit = prototype.is_uncounted();
         let (address, prototype) = (prototype.words()[1], self.constant_of(prototype, Hold::Pinned));
-        let code =
-            prototype.fact.code.ok_or_else(|| self.exit(crate::optimised::exit::Reason::Unsupported))?;
+        let code = prototype.fact.code.ok_or_else(|| self.exit(Reason::Unsupported))?;
         let captures = self.guesses.known[code].flat().captures.len();
         self.gather(captures, outlives_unit, |this, parts| {
             this.draft(Form::Closure(address), parts, prototype.fact)
@@ -151,9 +150,16 @@ impl Compiler<'_> {
                     words,
                 ),
                 Form::Map => {
-                    let region = if place % 2 == 0 { Region::Shape } else { Region::Items };
+                    let is_key = place % 2 == 0;
+                    let region = if is_key { Region::Shape } else { Region::Items };
                     self.store_value(region, real.bits, layout::ENTRIES + place * layout::VALUE, words);
-                    self.state.fields.extend((place % 2 == 0).then_some((real.id, words, place as u32 / 2)));
+                    if is_key {
+                        self.state.fields.push(Field {
+                            map: real.id,
+                            key: words,
+                            position: place as u32 / 2,
+                        });
+                    }
                 }
             }
         }
@@ -163,6 +169,15 @@ impl Compiler<'_> {
         }
         self.store(Width::Word, Region::Shape, real.bits, layout::LEN, length);
         Ok(())
+    }
+
+    fn allocate(&mut self, function: Runtime, inputs: [Reg; 2], fact: Fact) -> Step<Val> {
+        let block = self.runtime(function, &inputs);
+        let made = self.nonzero(block);
+        self.guard(made)?;
+        // The exit of that guard does not know of the block.
+        self.state.checkpoint = None;
+        Ok(self.value(None, block, fact).unique())
     }
 
     /// Lets go of the parts of a draft that no place holds any more.

@@ -26,9 +26,34 @@ pub enum Carry {
     Varies(Fact),
 }
 
+/// How each place is carried where paths of one shape meet, and what is then known of its value.
+fn plan_merge(edges: &mut [Edge]) -> (Vec<Carry>, Vec<Fact>) {
+    let paths: Vec<_> = edges.iter_mut().map(|edge| edge.state.values()).collect();
+    let (first, places) = (&paths[0], 0..paths[0].len());
+    let all = |place: usize| paths.iter().map(move |values| values[place]);
+    let is_same = |place: usize| all(place).all(|value| value.is_same(first[place]));
+    let stays = |owner| places.clone().any(|place| first[place].id == owner && is_same(place));
+    let carry = |place: usize| {
+        let fact = all(place).map(|value| value.fact).reduce(Fact::join).expect("there are paths");
+        let carry = match first[place].hold {
+            _ if !is_same(place) => Carry::Varies(fact),
+            hold if all(place).any(|other| other.hold != hold) => Carry::Owned,
+            Hold::Borrowed(owner) if !stays(owner) => Carry::Owned,
+            _ => Carry::Same,
+        };
+        (carry, fact)
+    };
+    places.clone().map(carry).unzip()
+}
+
 impl Compiler<'_> {
     pub(super) fn suspend(&mut self) -> Edge {
         Edge { block: self.block, state: self.state.clone() }
+    }
+
+    /// The path after a step, unless that has ended it.
+    pub(super) fn suspend_after(&mut self, step: Step) -> Option<Edge> {
+        step.ok().map(|()| self.suspend())
     }
 
     pub(super) fn resume(&mut self, edge: Edge) {
@@ -83,7 +108,7 @@ impl Compiler<'_> {
             Some(false) => self.suspend(),
             None => self.fork(stays),
         };
-        taken.state.frames.last_mut().into_iter().for_each(|frame| frame.pc = to);
+        taken.state.frames.last_mut().expect("code runs in a frame").pc = to;
         ahead.entry(to).or_default().push(taken);
         if only_way.is_none() { Ok(()) } else { Err(Ended) }
     }
@@ -96,23 +121,7 @@ impl Compiler<'_> {
         if edges.len() <= 1 {
             return edges.pop().map(|edge| self.resume(edge)).ok_or(Ended);
         }
-        let columns: Vec<_> = edges.iter_mut().map(|edge| edge.state.values()).collect();
-        let all = |place: usize| columns.iter().map(move |values| values[place]);
-        let is_same = |place: usize| all(place).all(|value| value.is_same(columns[0][place]));
-        let facts: Vec<_> = (0..columns[0].len())
-            .filter_map(|place| all(place).map(|value| value.fact).reduce(Fact::join))
-            .collect();
-        let carry = |(place, value): (usize, &Val)| {
-            let owner_stays =
-                |owner| (0..facts.len()).any(|other| columns[0][other].id == owner && is_same(other));
-            match value.hold {
-                _ if !is_same(place) => Carry::Varies(facts[place]),
-                hold if all(place).any(|other| other.hold != hold) => Carry::Owned,
-                Hold::Borrowed(owner) if !owner_stays(owner) => Carry::Owned,
-                _ => Carry::Same,
-            }
-        };
-        let plan: Vec<_> = columns[0].iter().enumerate().map(carry).collect();
+        let (plan, facts) = plan_merge(&mut edges);
         let states = || edges.iter().map(|edge| &edge.state);
         let owed = states().map(|state| state.owed).min().unwrap_or(0);
         let unchecked = states().map(|state| state.unchecked).max().unwrap_or(0);
@@ -138,59 +147,20 @@ impl Compiler<'_> {
 
     /// Leaves each path with the same places: the locals that all have, and as few values as any has.
     fn give_one_shape(&mut self, edges: Vec<Edge>) -> Vec<Edge> {
-        let depths = [0, 1]
-            .map(|pile| edges.iter().map(|edge| edge.state.piles[pile].values.len()).min().unwrap_or(0));
-        let keeps_delayed = edges.iter().all(|edge| same_delayed(&edge.state, &edges[0].state));
+        let depths = [0, 1].map(|pile| edges.iter().map(|edge| edge.state.depths()[pile]).min().unwrap_or(0));
+        let keeps_delayed = edges.iter().all(|edge| edge.state.has_same_delayed(&edges[0].state));
         let places: Vec<_> = edges.iter().map(|edge| edge.state.places()).collect();
         let is_live = |place: &Place| places.iter().all(|places| places.contains(place));
-        let mut columns: Vec<Vec<_>> = Vec::new();
-        let edges = self.on_each(edges, |this| {
-            this.trim(depths, keeps_delayed, is_live)?;
-            columns.push(this.state.values().into_iter().map(|value| (value, this.outline(value))).collect());
-            Ok(())
-        });
-        // A draft that several places hold stays only if each path has it in the same ones.
-        let is_alike = |place: usize| {
-            let (first, outline) = &columns[0][place];
-            columns.iter().all(|other| {
-                other[place].1 == *outline && (outline.is_some() || other[place].0.id == first.id)
-            })
-        };
-        let mut paths = columns.iter();
-        self.on_each(edges, |this| {
-            let drafts = paths
-                .next()
-                .into_iter()
-                .flatten()
-                .enumerate()
-                .filter(|(_, (value, _))| value.hold == Hold::Draft);
-            let (alike, apart): (Vec<_>, Vec<_>) = drafts.partition(|&(place, (value, _))| {
-                let holds_it =
-                    |(other, (held, _)): (usize, &(Val, _))| (held.id == value.id).then_some(other);
-                is_alike(place)
-                    && (columns[0][place].1.is_some()
-                        || columns
-                            .iter()
-                            .flat_map(|column| column.iter().enumerate().filter_map(holds_it))
-                            .all(is_alike))
-            });
-            apart.into_iter().try_for_each(|(_, &(draft, _))| this.realise(draft))?;
-            this.rename_drafts();
-            for (place, _) in alike {
-                let draft = this.state.values()[place];
-                this.equate(draft, columns[0][place].0);
-            }
-            this.sort_drafts();
-            this.state.expect_to_share();
-            Ok(())
-        })
+        let edges = self.on_each(edges, |this| this.trim(depths, keeps_delayed, is_live));
+        self.merge_drafts(edges)
     }
 
     /// Takes a step on each path, and gives those that go on.
-    fn on_each(&mut self, edges: Vec<Edge>, mut step: impl FnMut(&mut Self) -> Step) -> Vec<Edge> {
+    pub(super) fn on_each(&mut self, edges: Vec<Edge>, mut step: impl FnMut(&mut Self) -> Step) -> Vec<Edge> {
         let go_on = |edge| {
             self.resume(edge);
-            step(self).is_ok().then(|| self.suspend())
+            let stepped = step(self);
+            self.suspend_after(stepped)
         };
         edges.into_iter().filter_map(go_on).collect()
     }
@@ -224,11 +194,8 @@ impl Compiler<'_> {
         let mut arguments = Vec::new();
         for (place, carry) in plan.iter().enumerate() {
             if let Carry::Varies(fact) = *carry {
-                let value = self
-                    .state
-                    .values_mut()
-                    .nth(place)
-                    .map_or(Val::NONE, |value| std::mem::replace(value, Val::NONE));
+                let held = self.state.values_mut().nth(place).expect("the plan is of this state's places");
+                let value = std::mem::replace(held, Val::NONE);
                 arguments.extend(self.argument(value, fact));
             }
         }
@@ -254,15 +221,4 @@ impl Compiler<'_> {
         state.effects += 1;
         self.resume(Edge { block, state });
     }
-
-    /// Notes that the real stacks have changed by an unknown amount.
-    pub(super) fn begin_epoch(&mut self) {
-        self.next_id += 1;
-        self.state.epoch = self.next_id;
-    }
-}
-
-pub fn same_delayed(one: &Virtual, other: &Virtual) -> bool {
-    let same = |(one, other): (&(Val, _), &(Val, _))| one.0.is_same(other.0) && one.1 == other.1;
-    one.delayed.len() == other.delayed.len() && one.delayed.iter().zip(&other.delayed).all(same)
 }

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::carry::Outlines;
-use super::flow::{Carry, Edge, same_delayed};
+use super::flow::{Carry, Edge};
 use super::state::{Hold, Place, Val, Virtual};
-use super::{Compiler, Ended, Step};
+use super::{Compiler, Ended, Known, Step};
 use crate::optimised::exit::Reason;
 use crate::optimised::ir::{BlockId, End};
 use crate::optimised::profile::{Caution, Profile};
 use crate::optimised::refine::Approach;
-use crate::plain::{Op, Pc};
+use crate::plain::{Instruction, Op, Pc};
 use crate::value::{Tag, Tags};
 
 /// The most values that a loop or a function takes from the real stack ahead of need.
@@ -27,6 +27,13 @@ pub struct LoopGuess {
     /// The containers that it changes in place. They are tested once before it, not at each change.
     changed: Vec<Place>,
     outlines: Outlines,
+}
+
+impl Default for LoopGuess {
+    fn default() -> Self {
+        let (carried, changed, outlines) = Default::default();
+        Self { depths: [(0, usize::MAX); 2], keeps_delayed: true, carried, changed, outlines }
+    }
 }
 
 /// A loop or a function that is being compiled.
@@ -69,42 +76,51 @@ impl Compiler<'_> {
         self.abandon_shortcut()?;
         let frames = self.state.frames.iter().flat_map(|frame| [frame.code, frame.pc as usize]);
         let key: Vec<_> = self.signature.into_iter().chain(frames).collect();
-        let unknown = || LoopGuess {
-            depths: [(0, usize::MAX); 2],
-            keeps_delayed: true,
-            carried: HashMap::default(),
-            changed: Vec::new(),
-            outlines: Outlines::default(),
-        };
-        let mut guess = self.guesses.loops.entry(key.clone()).or_insert_with(unknown).clone();
+        let mut guess = self.guesses.loops.entry(key.clone()).or_default().clone();
         let (known, start) = (self.here().0.clone(), self.here().1);
         for (bench, (least, most)) in [false, true].into_iter().zip(guess.depths) {
-            self.fetch(bench, least.min(most), &Reason::Prefetch(Rc::downgrade(&known.profile)))?;
+            self.fetch(bench, least.min(most), &known.failed_prefetch())?;
         }
         self.trim(guess.depths.map(|(_, most)| most), guess.keeps_delayed, |_| true)?;
         let outlines = guess.outlines.clone();
-        self.enter_with_drafts(&mut guess.outlines, &known.profile)?;
+        self.enter_with_drafts(&mut guess.outlines, &known)?;
         if guess.outlines != outlines {
             guess.carried.retain(|place, _| !matches!(place, Place::Part(_)));
         }
         self.state.expect_to_share();
         self.guesses.loops.insert(key.clone(), guess.clone());
-        for (place, value) in self.state.places().into_iter().zip(self.state.values()) {
-            let is_container = value.hold == Hold::Owned
+        if known.may_prefetch() {
+            self.guard_unique(&guess.changed, &known)?;
+        }
+        let plan = self.plan_loop(&guess, &known.flat().instructions[start as usize..end as usize]);
+        let header = self.new_block();
+        self.approach(header, &known.profile, start);
+        self.jump(header, &plan, 0);
+        self.land(header, &plan);
+        self.check_fuel();
+        let (header, lowest) = (self.suspend(), [0, 1].map(|pile| self.state.piles[pile].base));
+        self.loops.push(OpenLoop { key, end, header, plan, lowest, outdated: false });
+        Ok(())
+    }
+
+    /// Goes on only if nothing else refers to the containers in these places.
+    fn guard_unique(&mut self, places: &[Place], known: &Known) -> Step {
+        for (place, value) in self.state.placed() {
+            let may_be_unique = value.hold == Hold::Owned
                 && self.state.holders(value.id) == 1
                 && value.fact.tags.within(Tags::LISTS.or(Tag::Map.into()));
-            if is_container
-                && !value.fact.unique
-                && guess.changed.contains(&place)
-                && !known.profile.distrusts_prefetch.get()
-            {
+            if may_be_unique && !value.fact.unique && places.contains(&place) {
                 let unique = self.has_one_count(value);
-                self.guard_for(unique, Reason::Prefetch(Rc::downgrade(&known.profile)))?;
+                self.guard_for(unique, known.failed_prefetch())?;
                 self.state.update(value.id, |value| *value = value.unique());
                 self.wish_unique(value);
             }
         }
-        let body = &known.flat().instructions[start as usize..end as usize];
+        Ok(())
+    }
+
+    /// How each place is to be carried from turn to turn.
+    fn plan_loop(&mut self, guess: &LoopGuess, body: &[Instruction]) -> Vec<Carry> {
         let innermost = self.state.frames.len() - 1;
         let carry = |(place, value): (Place, Val)| match (guess.carried.get(&place), place) {
             _ if value.hold == Hold::Draft => Carry::Same,
@@ -117,15 +133,7 @@ impl Compiler<'_> {
             }
             (carry, _) => carry.copied().unwrap_or(Carry::Same),
         };
-        let plan: Vec<_> = self.state.places().into_iter().zip(self.state.values()).map(carry).collect();
-        let header = self.new_block();
-        self.approach(header, &known.profile, start);
-        self.jump(header, &plan, 0);
-        self.land(header, &plan);
-        self.check_fuel();
-        let (header, lowest) = (self.suspend(), [0, 1].map(|pile| self.state.piles[pile].base));
-        self.loops.push(OpenLoop { key, end, header, plan, lowest, outdated: false });
-        Ok(())
+        self.state.placed().into_iter().map(carry).collect()
     }
 
     /// Ends a block to which the checks of the loop at `start` can move, unless that has failed before.
@@ -148,7 +156,7 @@ impl Compiler<'_> {
     pub(super) fn wish_unique(&mut self, container: Val) {
         let Some(open) = self.loops.last_mut() else { return };
         let Some(guess) = self.guesses.loops.get_mut(&open.key) else { return };
-        let mut places = open.header.state.places().into_iter().zip(open.header.state.values());
+        let mut places = open.header.state.placed().into_iter();
         if let Some((place, _)) =
             places.find(|(place, value)| value.id == container.id && !guess.changed.contains(place))
         {
@@ -170,34 +178,18 @@ impl Compiler<'_> {
             return self.exit(Reason::Unsupported);
         };
         let mut fits = self.fits_depths(&open, &mut guess);
-        let (places, depths) =
-            (open.header.state.places(), open.header.state.piles.each_ref().map(|pile| pile.values.len()));
-        let trimmed = self.trim(depths, guess.keeps_delayed, |place| places.contains(place));
-        let head: Vec<_> = places.iter().copied().zip(open.header.state.values()).collect();
-        let outlines_fit = trimmed.and_then(|()| self.repeat_with_drafts(&mut guess.outlines, &head)).ok();
-        if outlines_fit == Some(false) {
-            (fits, open.outdated) = (false, true);
-        } else if outlines_fit.is_some() {
-            self.state.expect_to_share();
-            let now: HashMap<_, _> = self.state.places().into_iter().zip(self.state.values()).collect();
-            for ((place, before), &planned) in places.iter().zip(open.header.state.values()).zip(&open.plan) {
-                let carry = match (now.get(place), planned) {
-                    (None, _) => planned,
-                    (Some(after), Carry::Varies(fact)) => Carry::Varies(fact.join(after.fact).loosened()),
-                    (Some(after), _)
-                        if !after.is_same(before) || before.fact.unique && !after.fact.unique =>
-                    {
-                        Carry::Varies(before.fact.join(after.fact).loosened())
-                    }
-                    (Some(after), _) if after.hold != before.hold => Carry::Owned,
-                    _ => planned,
-                };
-                fits &= carry == planned && now.contains_key(place);
-                guess.carried.insert(*place, carry);
+        let head = open.header.state.placed();
+        let is_live = |place: &Place| head.iter().any(|(live, _)| live == place);
+        let trimmed = self.trim(open.header.state.depths(), guess.keeps_delayed, is_live);
+        match trimmed.and_then(|()| self.repeat_with_drafts(&mut guess.outlines, &head)) {
+            Ok(true) => {
+                fits &= self.fits_plan(&head, &open.plan, &mut guess);
+                if fits {
+                    self.jump(open.header.block, &open.plan, 0);
+                }
             }
-            if fits {
-                self.jump(open.header.block, &open.plan, 0);
-            }
+            Ok(false) => (fits, open.outdated) = (false, true),
+            Err(Ended) => {}
         }
         if open.outdated {
             guess.carried.clear();
@@ -205,6 +197,25 @@ impl Compiler<'_> {
         self.unstable |= !fits;
         self.guesses.loops.insert(open.key, guess);
         Ended
+    }
+
+    /// Whether a turn ends with values of which all holds that was assumed at its `head`.
+    fn fits_plan(&mut self, head: &[(Place, Val)], plan: &[Carry], guess: &mut LoopGuess) -> bool {
+        self.state.expect_to_share();
+        let (now, mut fits) = (HashMap::from_iter(self.state.placed()), true);
+        for (&(place, before), &planned) in head.iter().zip(plan) {
+            let carry = match (now.get(&place), planned) {
+                (Some(after), Carry::Varies(fact)) => Carry::Varies(fact.join(after.fact).loosened()),
+                (Some(after), _) if !after.is_same(before) || before.fact.unique && !after.fact.unique => {
+                    Carry::Varies(before.fact.join(after.fact).loosened())
+                }
+                (Some(after), _) if after.hold != before.hold => Carry::Owned,
+                _ => planned,
+            };
+            fits &= carry == planned && now.contains_key(&place);
+            guess.carried.insert(place, carry);
+        }
+        fits
     }
 
     /// Whether a turn leaves as many values in registers as it found there, and needed no others.
@@ -219,12 +230,12 @@ impl Compiler<'_> {
             } else if balanced
                 && open.deficit(pile) > 0
                 && wanted <= MOST_PREFETCHED.min(*most)
-                && !self.here().0.profile.distrusts_prefetch.get()
+                && self.here().0.may_prefetch()
             {
                 *least = wanted;
             }
         }
-        guess.keeps_delayed &= same_delayed(header, &self.state);
+        guess.keeps_delayed &= header.has_same_delayed(&self.state);
         earlier == (guess.depths, guess.keeps_delayed)
     }
 }

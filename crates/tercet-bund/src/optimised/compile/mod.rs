@@ -6,13 +6,17 @@
 
 mod calls;
 mod carry;
+mod cells;
 mod containers;
+mod counts;
 mod dispatch;
 mod drafts;
 mod emit;
 mod flow;
+mod guards;
 mod loops;
 mod numbers;
+mod stacks;
 mod state;
 mod words;
 
@@ -43,7 +47,7 @@ const MOST_INSTRUCTIONS: usize = 4000;
 /// The values that may be in registers at once, so that every exit fits the spill area.
 const MOST_VALUES: usize = SPILL_WORDS / 2 - 16;
 
-/// The registers, jump arguments and values in exits that a unit may have, for the same reason.
+/// The registers, jump arguments and values in exits that a unit may have, so that it compiles quickly.
 const MOST_WEIGHT: usize = 24_000;
 
 /// What a jump's argument weighs. Cranelift's register allocator finds those the hardest.
@@ -67,6 +71,7 @@ pub struct Compiled {
 }
 
 /// The block has been ended, so nothing can follow on this path.
+#[derive(Clone, Copy)]
 struct Ended;
 
 type Step<T = ()> = Result<T, Ended>;
@@ -81,6 +86,16 @@ struct Known {
 impl Known {
     fn flat(&self) -> &Flat {
         self.code.assembled().expect("only assembled code becomes known")
+    }
+
+    /// Whether its loops and functions may still take and test values ahead of need.
+    fn may_prefetch(&self) -> bool {
+        !self.profile.distrusts_prefetch.get()
+    }
+
+    /// The reason to exit if that fails.
+    fn failed_prefetch(&self) -> Reason {
+        Reason::Prefetch(Rc::downgrade(&self.profile))
     }
 }
 
@@ -148,22 +163,25 @@ pub fn compile(
     }
     seen.clone_from(&locals);
     let mut guesses = Guesses { known: vec![root], ..Guesses::default() };
-    let pass = |_| {
-        nested(|| Compiler::new(vm.reborrow(), &mut guesses, blind, end != Pc::MAX).pass(start, end, &locals))
-    };
-    let passes = (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok());
+    let (unit, compiled, weight) =
+        (0..MOST_PASSES).take_while(|_| crate::meter::poll().is_ok()).find_map(|_| {
+            nested(|| {
+                Compiler::new(vm.reborrow(), &mut guesses, blind, end != Pc::MAX).pass(start, end, &locals)
+            })
+        })?;
     // Paths that were under way when the limit was reached have added to the weight.
-    let (unit, compiled, _) = { passes }.find_map(pass).filter(|&(.., weight)| weight <= 2 * MOST_WEIGHT)?;
+    let is_light = weight <= 2 * MOST_WEIGHT;
     // Native code writes an exit's registers unchecked, so that must not rest on `MOST_VALUES` alone.
-    unit.exits.iter().all(|exit| exit.registers.len() <= SPILL_WORDS).then_some((unit, compiled))
+    let exits_fit = unit.exits.iter().all(|exit| exit.registers.len() <= SPILL_WORDS);
+    (is_light && exits_fit).then_some((unit, compiled))
 }
 
 /// The locals that the instructions from `start` up to `end` use. The others can stay in their frame.
 fn mentioned(flat: &Flat, start: Pc, end: Pc) -> Vec<Slot> {
     let mut slots = Vec::new();
-    for instruction in
-        flat.instructions.iter().take(if start == 0 { 0 } else { end as usize }).skip(start as usize)
-    {
+    // No local is bound at the start of a lambda.
+    let covered = if start == 0 { &[] } else { &flat.instructions[start as usize..end as usize] };
+    for instruction in covered {
         match instruction.op {
             Op::Local(slot) | Op::Move(slot) | Op::Bind(slot) => slots.push(slot),
             Op::Forget(run) => slots.extend(flat.dying(run)),
@@ -292,7 +310,7 @@ impl<'a> Compiler<'a> {
                 ahead.first_entry().filter(|first| next.is_none_or(|next| *first.key() <= next))
             {
                 let (target, mut edges) = joining.remove_entry();
-                edges.extend(path.is_ok().then(|| self.suspend()));
+                edges.extend(self.suspend_after(path));
                 self.close_loops(outer_loops, target);
                 path = self.merge(edges);
                 continue;
@@ -328,11 +346,11 @@ impl<'a> Compiler<'a> {
         match instruction.op {
             Op::Push(index) => {
                 let constant = self.constant_in(lambda, &flat.constants[index as usize]);
-                self.state.piles[0].values.push(constant);
+                self.state.push(false, constant);
             }
             Op::Integer(number) => {
                 let constant = self.literal(number.into());
-                self.state.piles[0].values.push(constant);
+                self.state.push(false, constant);
             }
             Op::Closure(index) => self.closure(&flat.constants[index as usize])?,
             Op::List(length) => self.list_literal(length as usize)?,
@@ -344,7 +362,7 @@ impl<'a> Compiler<'a> {
                     locals.get(&slot).copied()
                 };
                 let value = value.ok_or_else(|| self.exit(Reason::Unsupported))?;
-                self.state.piles[0].values.push(value);
+                self.state.push(false, value);
             }
             Op::Bind(slot) => {
                 self.need(false, 1)?;

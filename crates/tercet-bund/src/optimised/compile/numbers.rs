@@ -121,7 +121,7 @@ impl Compiler<'_> {
         if number.fact.is(Tag::Integer) {
             return Ok(converted);
         }
-        let test = Test::new(Relation::Equal, number.head, self.constant(Tag::Float as u64));
+        let test = self.equals(number.head, Tag::Float as u64);
         let is_float = self.boolean(test).bits;
         Ok(self.compute(Kind::Select, &[is_float, number.bits, converted], Register::Float))
     }

@@ -34,7 +34,7 @@ impl Fact {
 
     /// A List with no items fits every way of storing them, so it adds nothing to one of those.
     pub fn among(tags: Tags) -> Self {
-        let others = Tags(tags.0 & !Tags::from(Tag::Empty).0);
+        let others = tags.without(Tag::Empty.into());
         let tags = if others.single().is_some() && others.within(Tags::LISTS) { others } else { tags };
         Self { tags, range: ANY_INTEGER, code: None, unique: false }
     }
@@ -182,6 +182,15 @@ pub enum Place {
     Part(usize),
 }
 
+/// Where a key was found in a Map. It stays there, since any word that adds or removes one gives a new value.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Field {
+    /// The id of the Map.
+    pub map: u32,
+    pub key: [Reg; 2],
+    pub position: u32,
+}
+
 #[derive(Clone, Default)]
 pub struct Virtual {
     /// Outermost first.
@@ -207,8 +216,7 @@ pub struct Virtual {
     pub checkpoint: Option<ExitId>,
     /// Grows with each operation that changes something, and where paths meet.
     pub effects: u32,
-    /// Keys that were found in Maps: the id of the Map, the key's head and bits, and its position.
-    pub fields: Vec<(u32, [Reg; 2], u32)>,
+    pub fields: Vec<Field>,
 }
 
 impl Virtual {
@@ -242,17 +250,38 @@ impl Virtual {
         places
     }
 
+    /// Each place with its value.
+    pub fn placed(&mut self) -> Vec<(Place, Val)> {
+        self.places().into_iter().zip(self.values()).collect()
+    }
+
+    /// The values of which the function holds a count, each once.
+    pub fn counted(&mut self) -> Vec<Val> {
+        let mut owned = self.values();
+        owned.retain(|value| value.hold == Hold::Owned);
+        owned.sort_unstable_by_key(|value| value.id);
+        owned.dedup_by_key(|value| value.id);
+        owned.retain(|value| value.fact.tags.meets(Tags::COUNTED));
+        owned
+    }
+
+    /// How many values of the stack and of the workbench are in registers.
+    pub fn depths(&self) -> [usize; 2] {
+        self.piles.each_ref().map(|pile| pile.values.len())
+    }
+
+    pub fn has_same_delayed(&self, other: &Self) -> bool {
+        let same = |(one, other): (&(Val, _), &(Val, _))| one.0.is_same(other.0) && one.1 == other.1;
+        self.delayed.len() == other.delayed.len() && self.delayed.iter().zip(&other.delayed).all(same)
+    }
+
     fn part_count(&self) -> usize {
         self.drafts.iter().map(|draft| draft.parts.len()).sum()
     }
 
     pub fn size(&self) -> usize {
         let locals: usize = self.frames.iter().map(|frame| 1 + frame.locals.len()).sum();
-        locals
-            + self.piles[0].values.len()
-            + self.piles[1].values.len()
-            + self.delayed.len()
-            + self.part_count()
+        locals + self.depths().iter().sum::<usize>() + self.delayed.len() + self.part_count()
     }
 
     /// How many places hold the value.
@@ -272,6 +301,10 @@ impl Virtual {
     /// Changes every copy of a value.
     pub fn update(&mut self, id: u32, change: impl Fn(&mut Val)) {
         self.values_mut().filter(|value| value.id == id).for_each(change);
+    }
+
+    pub fn push(&mut self, bench: bool, value: Val) {
+        self.piles[usize::from(bench)].values.push(value);
     }
 
     /// The value at a depth of the stack or the workbench, which must be in registers.

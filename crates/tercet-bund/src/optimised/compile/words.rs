@@ -6,7 +6,7 @@ use super::calls::Taken;
 use super::state::{Fact, Hold, MODEST, Val};
 use super::{Compiler, Step};
 use crate::optimised::exit::Reason;
-use crate::optimised::ir::{Kind, Relation, Test};
+use crate::optimised::ir::Kind;
 use crate::optimised::profile::Caution;
 use crate::optimised::runtime::FOLLOWED;
 use crate::plain::NO_BLOCKS;
@@ -29,7 +29,7 @@ impl From<Val> for Outcome {
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub value: Val,
-    /// The tags that it can have and has been seen with.
+    /// The tags that it can have and has been seen with. Only a guard makes them certain.
     pub seen: Tags,
 }
 
@@ -48,7 +48,7 @@ impl Compiler<'_> {
         self.need(true, on_bench)?;
         let operand = |(bench, depth)| {
             let value = self.state.peek(bench, depth);
-            let seen = Tags(value.fact.tags.0 & self.seen(bench, depth).0 & !Tags::from(Tag::Vacant).0);
+            let seen = self.seen_of(value, bench, depth);
             Operand { value, seen: if seen == Tags::default() { value.fact.tags } else { seen } }
         };
         Ok(places(entry, count).map(operand).collect())
@@ -86,7 +86,7 @@ impl Compiler<'_> {
                 let from_bench = inline == Inline::FromBench;
                 self.need(from_bench, 1)?;
                 let value = self.pop(from_bench);
-                self.state.piles[usize::from(!from_bench)].values.push(value);
+                self.state.push(!from_bench, value);
                 self.commit();
                 Ok(())
             }
@@ -136,10 +136,11 @@ impl Compiler<'_> {
         if detours.is_empty() {
             return fast;
         }
-        let mut paths = Vec::from_iter(fast.is_ok().then(|| self.suspend()));
+        let mut paths = Vec::from_iter(self.suspend_after(fast));
         if self.merge(detours).is_ok() {
             self.function.blocks[self.block].cold = true;
-            paths.extend(self.call_word(entry).is_ok().then(|| self.suspend()));
+            let slow = self.call_word(entry);
+            paths.extend(self.suspend_after(slow));
         }
         self.merge(paths)
     }
@@ -161,12 +162,13 @@ impl Compiler<'_> {
     /// Compiles a word once for an Integer and once for a Float.
     fn for_each_kind(&mut self, entry: &'static Entry, number: Val) -> Step {
         let number = self.require(number, Tags::NUMBERS)?;
-        let is_integer = Test::new(Relation::Equal, number.head, self.constant(Tag::Integer as u64));
+        let is_integer = self.equals(number.head, Tag::Integer as u64);
         let (float, mut paths) = (self.fork(is_integer), Vec::new());
         for (path, tag) in [(self.suspend(), Tag::Integer), (float, Tag::Float)] {
             self.resume(path);
             self.state.update(number.id, |number| number.fact = Fact::of(tag));
-            paths.extend(self.builtin(entry).is_ok().then(|| self.suspend()));
+            let done = self.builtin(entry);
+            paths.extend(self.suspend_after(done));
         }
         self.merge(paths)
     }
@@ -183,7 +185,7 @@ impl Compiler<'_> {
             }
         }
         for (index, result) in std::mem::take(&mut self.state.hand).into_iter().enumerate() {
-            self.state.piles[usize::from(entry.gives_to_bench(index))].values.push(result);
+            self.state.push(entry.gives_to_bench(index), result);
         }
         self.commit();
         Ok(())
@@ -192,10 +194,8 @@ impl Compiler<'_> {
     pub(super) fn call_word(&mut self, entry: &'static Entry) -> Step {
         let count = entry.word.takes.len();
         let depths = entry.depths(count);
-        [false, true]
-            .into_iter()
-            .zip(depths)
-            .try_for_each(|(bench, depth)| self.realise_top(bench, depth))?;
+        self.realise_top(false, depths[0])?;
+        self.realise_top(true, depths[1])?;
         if entry.word.open {
             self.flush_all(depths)?;
         }

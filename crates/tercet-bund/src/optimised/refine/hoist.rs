@@ -1,8 +1,17 @@
 //! Moves what is the same in every turn of a loop to its approach.
+//!
+//! What moves runs even if the loop makes no turn, or leaves before it. That is harmless for a check, which then
+//! exits, and for arithmetic other than division. But a load is unchecked, so it must stay behind whatever shows
+//! that its block is there and large enough:
+//!
+//! - A test of a tag, a key or a length that stays in the loop holds back all that reads that container.
+//! - Any other test of fixed registers that stays holds back every later load, since one may rely on it.
+//! - A [mortal](super::Notes::mortal) constant is never read ahead. The block of any other fixed register is
+//!   alive, since some place holds it or its container.
 
 use super::ranges::Counter;
 use super::{Approach, Area, Refiner, is_repeatable};
-use crate::optimised::ir::{BlockId, End, Kind, Op, Reg, Region, Register, Test};
+use crate::optimised::ir::{BlockId, End, Kind, Op, Reg, Region, Test};
 
 /// A loop, while its operations are gone through in order.
 pub struct Loop {
@@ -11,15 +20,20 @@ pub struct Loop {
     /// Whether each register is written inside it. Those that were made since are not.
     varies: Vec<bool>,
     /// What it changes, or may read only after a check that stays in it.
-    pub changed: Vec<Area>,
-    /// Whether a check that stays behind may be what makes a later load safe.
-    pub blocked: bool,
+    held_back: Vec<Area>,
+    /// Whether a check that stays behind may be what makes any later load safe.
+    blocked: bool,
     pub counter: Option<Counter>,
 }
 
 impl Loop {
     pub fn is_fixed(&self, register: Reg) -> bool {
         self.varies.get(register.0 as usize) != Some(&true)
+    }
+
+    /// Whether what the operations so far have left behind allows an area to be read ahead.
+    pub fn may_read_ahead(&self, area: Area) -> bool {
+        !self.blocked && !self.held_back.contains(&area)
     }
 }
 
@@ -61,22 +75,23 @@ impl Refiner<'_> {
         let mut varies = vec![false; self.function.registers.len()];
         for block in body.iter().map(|&block| &self.function.blocks[block]) {
             let written = block.parameters.iter().chain(block.ops.iter().flat_map(|op| &op.outputs));
-            written.for_each(|register| varies[register.0 as usize] = true);
+            written.for_each(|&register| varies[register] = true);
         }
         let earlier = |&block: &BlockId| (block != approach.header).then(|| dominators[block]);
         let every_turn: Vec<_> = std::iter::successors(body.last().copied(), earlier).collect();
-        let mut changed = self.changes_in(&body);
-        changed.extend(
+        let mut held_back = self.changes_in(&body);
+        held_back.extend(
             self.notes.mortal.iter().flat_map(|&block| [(block, Region::Shape), (block, Region::Items)]),
         );
-        let mut this = Loop { approach, body: body.clone(), varies, changed, blocked: false, counter: None };
+        let mut this =
+            Loop { approach, body: body.clone(), varies, held_back, blocked: false, counter: None };
         for block in body {
             let (always, mut index) = (every_turn.contains(&block), 0);
             while let Some(op) = self.function.blocks[block].ops.get(index) {
                 let fixed = op.inputs.iter().all(|&input| this.is_fixed(input));
                 if always && fixed && self.can_move(op, &this) {
                     let op = self.function.blocks[block].ops.remove(index);
-                    op.outputs.iter().for_each(|output| this.varies[output.0 as usize] = false);
+                    op.outputs.iter().for_each(|&output| this.varies[output] = false);
                     self.put_ahead(&this, op.kind, op.inputs, op.outputs, !op.exits.is_empty());
                     continue;
                 }
@@ -119,7 +134,7 @@ impl Refiner<'_> {
             } else {
                 &[Region::Shape, Region::Items]
             };
-            this.changed.extend(regions.iter().map(|&region| (self.root(register), region)));
+            this.held_back.extend(regions.iter().map(|&region| (self.root(register), region)));
         }
     }
 
@@ -137,7 +152,7 @@ impl Refiner<'_> {
     fn can_move(&self, op: &Op, this: &Loop) -> bool {
         match self.source(op.kind, op.inputs.first().copied().unwrap_or(Reg(0))) {
             _ if !is_repeatable(op.kind) => false,
-            Some(area) => !this.blocked && !this.changed.contains(&area),
+            Some(area) => this.may_read_ahead(area),
             // Only the loop's own tests may have shown that a divisor is not 0.
             None if op.kind.divides().is_some() => {
                 !op.exits.is_empty() || self.constant(op.inputs[1]).is_some_and(|divisor| divisor > 0)
@@ -148,10 +163,7 @@ impl Refiner<'_> {
     }
 
     pub(super) fn constant(&self, register: Reg) -> Option<i64> {
-        match self.function.registers[register.0 as usize] {
-            Register::Constant(word) => Some(word.cast_signed()),
-            _ => None,
-        }
+        self.function.constant(register).map(u64::cast_signed)
     }
 
     pub(super) fn put_ahead(

@@ -2,7 +2,8 @@
 //!
 //! They rest on what makes containers values: one changes only while a single register refers to it, and a part
 //! changes only after a store has lifted it out. So a store spoils what is known of its own *root*, the register
-//! of its container, and of no other.
+//! of its container, and of no other. A word, a call or an `Append` that changes a container gives it back in a
+//! new register, so it spoils nothing but the vars.
 
 mod dead;
 mod hoist;
@@ -63,7 +64,7 @@ pub fn refine(function: &mut Function, exits: &mut [Exit], notes: &Notes) {
 }
 
 fn rename(registers: &mut [Reg], replacing: &[Reg]) {
-    registers.iter_mut().for_each(|register| *register = replacing[register.0 as usize]);
+    registers.iter_mut().for_each(|register| *register = replacing[*register]);
 }
 
 impl End {
@@ -84,7 +85,7 @@ impl End {
     }
 }
 
-/// A part of a container.
+/// A part of a container, which is given as its root.
 type Area = (Reg, Region);
 
 impl Refiner<'_> {
@@ -104,7 +105,7 @@ impl Refiner<'_> {
     }
 
     fn find_roots(&mut self) {
-        self.roots = (0..self.function.registers.len() as u32).map(Reg).collect();
+        self.roots = self.function.each_register();
         for op in self.function.order.iter().flat_map(|&block| &self.function.blocks[block].ops) {
             let (address, root) = match op.kind {
                 Kind::Item { .. } | Kind::Integer(IntegerOp::Arithmetic(Arithmetic::Add)) => {
@@ -114,7 +115,7 @@ impl Refiner<'_> {
                 Kind::Runtime(Runtime::Vars | Runtime::StackName) => (op.outputs[0], VARS),
                 _ => continue,
             };
-            self.roots[address.0 as usize] = root;
+            self.roots[address] = root;
         }
     }
 
@@ -132,6 +133,7 @@ impl Refiner<'_> {
         Some((self.root(address), region))
     }
 
+    /// What an operation may write.
     fn changes(&self, op: &Op) -> impl Iterator<Item = Area> + use<> {
         let areas = match op.kind {
             Kind::Store(_, region, _) => [Some((self.root(op.inputs[0]), region)), None],
@@ -143,7 +145,7 @@ impl Refiner<'_> {
         areas.into_iter().flatten()
     }
 
-    /// The blocks on the ways from a loop's header to its jump back, in order.
+    /// The blocks on the ways from a loop's header to its one jump back, in order. None if it heads no loop.
     fn body(&self, header: BlockId) -> Option<Vec<BlockId>> {
         let ways = |block: BlockId| self.function.blocks[block].end.successors();
         let rest = &self.function.order[self.rank[header]..];

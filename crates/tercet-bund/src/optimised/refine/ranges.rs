@@ -1,4 +1,7 @@
 //! Checks the first and the last position that a counting loop can reach, in place of each one.
+//!
+//! The counter must never go back or wrap, and only what follows its test in every turn loses its check. The two
+//! ends are summed with a check for overflow, so no position between them can overflow either.
 
 use super::Refiner;
 use super::hoist::Loop;
@@ -80,9 +83,8 @@ impl Refiner<'_> {
             }
         } else if let (Kind::Item { .. }, &[list, position]) = (op.kind, &op.inputs[..])
             && !op.exits.is_empty()
-            && !this.blocked
             && this.is_fixed(list)
-            && !this.changed.contains(&(self.root(list), Region::Shape))
+            && this.may_read_ahead((self.root(list), Region::Shape))
         {
             let shift =
                 counter.offsets.iter().find(|sum| sum.0 == position).map(|&(_, op, other)| (op, other));

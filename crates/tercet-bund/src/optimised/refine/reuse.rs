@@ -1,6 +1,8 @@
 //! Drops each operation whose outcome is known from an earlier one on every path.
+//!
+//! What was read is known until something writes its area, and is not known in a loop that writes its region.
 
-use super::{Refiner, is_repeatable, rename};
+use super::{Area, Refiner, is_repeatable, rename};
 use crate::optimised::ir::{End, Kind, Op, Reg, Region, Relation, Test, Width};
 use crate::value::layout;
 
@@ -40,6 +42,10 @@ impl Known {
         }
         self.0.push((question, answer));
     }
+
+    fn keep(&mut self, still_holds: impl Fn(Question) -> bool) {
+        self.0.retain(|known| still_holds(known.0));
+    }
 }
 
 /// For each register, an earlier one with the same content.
@@ -53,7 +59,7 @@ struct Twins {
 impl Refiner<'_> {
     pub(super) fn reuse(&mut self) {
         self.find_roots();
-        let all: Vec<_> = (0..self.function.registers.len() as u32).map(Reg).collect();
+        let all = self.function.each_register();
         let mut twins = Twins { replacing: all.clone(), equal: all };
         let mut arriving: Vec<Option<Known>> = vec![None; self.function.blocks.len()];
         for block in self.function.order.clone() {
@@ -61,10 +67,7 @@ impl Refiner<'_> {
             if let Some(body) = self.body(block) {
                 // The loop's registers are not renamed yet, so their roots tell nothing.
                 let changed: Vec<_> = self.changes_in(&body).into_iter().map(|(_, region)| region).collect();
-                known.0.retain(|(question, _)| {
-                    self.source(question.kind, question.inputs[0])
-                        .is_none_or(|area| !changed.contains(&area.1))
-                });
+                known.keep(|question| self.source_of(question).is_none_or(|area| !changed.contains(&area.1)));
             }
             let mut ops = std::mem::take(&mut self.function.blocks[block].ops);
             ops.retain_mut(|op| self.is_needed(op, &mut known, &mut twins));
@@ -85,33 +88,47 @@ impl Refiner<'_> {
         self.rename(&twins.replacing);
     }
 
+    /// Learns from a store, and says whether it changes anything.
+    fn is_store_needed(
+        &self,
+        (width, region, offset): (Width, Region, i32),
+        [address, word]: [Reg; 2],
+        known: &mut Known,
+    ) -> bool {
+        let (cell, is_word) = (Question::load(region, address, offset), width == Width::Word);
+        if is_word && known.answer(cell) == Some(word) {
+            return false;
+        }
+        let same_head = Question { kind: Kind::Read(offset), inputs: [address, word, NONE] };
+        let is_needed = known.answer(same_head).is_none();
+        let lies_beside = |Question { kind, inputs }| {
+            let is_elsewhere = match kind {
+                Kind::Load(_, _, at) => at != offset,
+                Kind::Read(at) => at != offset && at + layout::BITS != offset,
+                _ => false,
+            };
+            is_word && inputs[0] == address && is_elsewhere
+        };
+        let written = Some((self.root(address), region));
+        known.keep(|question| self.source_of(question) != written || lies_beside(question));
+        if is_word {
+            known.learn(cell, word);
+        }
+        is_needed
+    }
+
+    fn source_of(&self, question: Question) -> Option<Area> {
+        self.source(question.kind, question.inputs[0])
+    }
+
     /// Learns from an operation, and simplifies it if it must stay.
     fn is_needed(&mut self, op: &mut Op, known: &mut Known, twins: &mut Twins) -> bool {
         rename(&mut op.inputs, &twins.replacing);
-        let inputs =
-            [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |input| twins.equal[input.0 as usize]));
+        let inputs = [0, 1, 2].map(|index| op.inputs.get(index).map_or(NONE, |&input| twins.equal[input]));
         let (output, [address, operand, _]) = (op.outputs.first().copied().unwrap_or(NONE), inputs);
         let question = match op.kind {
             Kind::Store(width, region, offset) => {
-                let cell = Question::load(region, address, offset);
-                let was_read = known.answer(Question { kind: Kind::Read(offset), inputs }).is_some();
-                if width == Width::Word && known.answer(cell) == Some(operand) {
-                    return false;
-                }
-                let area = Some((self.root(address), region));
-                known.0.retain(|&(other, _)| {
-                    let is_apart = match other.kind {
-                        Kind::Load(_, _, at) => at != offset,
-                        Kind::Read(at) => at != offset && at + layout::BITS != offset,
-                        _ => false,
-                    };
-                    self.source(other.kind, other.inputs[0]) != area
-                        || is_apart && other.inputs[0] == address && width == Width::Word
-                });
-                if width == Width::Word {
-                    known.learn(cell, operand);
-                }
-                return !was_read;
+                return self.is_store_needed((width, region, offset), [address, operand], known);
             }
             // Only a store tells the head. To learn it from a `Read` would let bits that were loaded unchecked pass
             // for checked, and a loop would then use them ahead of the check.
@@ -130,27 +147,25 @@ impl Refiner<'_> {
             kind if is_repeatable(kind) => Question { kind, inputs },
             _ => {
                 for area in self.changes(op) {
-                    known
-                        .0
-                        .retain(|(question, _)| self.source(question.kind, question.inputs[0]) != Some(area));
+                    known.keep(|question| self.source_of(question) != Some(area));
                 }
                 return true;
             }
         };
         // The first input may have been replaced since the roots were found.
         if matches!(op.kind, Kind::Item { .. } | Kind::Integer(_)) && self.root(output) != output {
-            self.roots[output.0 as usize] = self.root(address);
+            self.roots[output] = self.root(address);
         }
         let Some(answer) = known.answer(question) else {
             known.learn(question, output);
             return true;
         };
-        twins.equal[output.0 as usize] = answer;
+        twins.equal[output] = answer;
         if matches!(op.kind, Kind::Item { .. }) {
             op.exits.clear();
             return true;
         }
-        twins.replacing[output.0 as usize] = answer;
+        twins.replacing[output] = answer;
         false
     }
 }
