@@ -342,10 +342,19 @@ fn nothing_moves_out_of_a_loop_ahead_of_what_makes_it_right() {
 #[test]
 fn a_loop_reads_no_constant_of_a_lambda_that_has_been_freed() {
     // The system unmaps so large a block, so that a stray read cannot pass unseen.
-    let text = ":count { :> lambdas  0 lambdas { ! { 1 + } if } loop } register
-         40000000 true list.new :> table  9 [ 1 table at ] lambda! list.new count print
-         [ { true } ] count print";
-    assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "91");
+    let table = "40000000 true list.new :> table";
+    let whole = format!(
+        ":count {{ :> lambdas  0 lambdas {{ ! {{ 1 + }} if }} loop }} register
+         {table}  9 [ 1 table at ] lambda! list.new count print  [ {{ true }} ] count print"
+    );
+    let part = format!(
+        ":count {{ :> k :> lambdas  1 swap ! drop  0 lambdas {{ k swap ! {{ 1 + }} if }} loop }} register
+         {table}  [ 1 [ table ] at at ] lambda! :> f  {}  f [ {{ drop true }} ] 2 count print",
+        "f [ f ] 2 count print ".repeat(6)
+    );
+    for (text, expected) in [(whole, "91"), (part, "1111111")] {
+        assert_eq!(compare(&text, &OPTIMISED, u64::MAX, u64::MAX).0.output, expected, "{text}");
+    }
 }
 
 #[test]

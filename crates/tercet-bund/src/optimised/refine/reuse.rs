@@ -1,6 +1,7 @@
 //! Drops each operation whose outcome is known from an earlier one on every path.
 //!
 //! What was read is known until something writes its area, and is not known in a loop that writes its region.
+//! A part of a [mortal](super::Notes::mortal) constant is read anew each time, so that no loop takes it for fixed.
 
 use super::{Area, Refiner, is_repeatable, rename};
 use crate::optimised::ir::{End, Kind, Op, Reg, Region, Relation, Test, Width};
@@ -155,6 +156,9 @@ impl Refiner<'_> {
         // The first input may have been replaced since the roots were found.
         if matches!(op.kind, Kind::Item { .. } | Kind::Integer(_)) && self.root(output) != output {
             self.roots[output] = self.root(address);
+        }
+        if self.source_of(question).is_some_and(|(root, _)| self.notes.mortal.contains(&root)) {
+            return true;
         }
         let Some(answer) = known.answer(question) else {
             known.learn(question, output);
