@@ -1,20 +1,16 @@
 //! The host words of a machine, by name.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::Word;
-use crate::meter;
-use crate::plain::Assembler;
-use crate::signal::Result;
-use crate::term::{Form, NOWHERE, Origin, Term};
-use crate::value::{Constants, Lambda};
+use crate::plain::Lasting;
+use crate::value::Lambda;
 use crate::words::{self, hosted};
 
 /// Named [`Word`]s, which any number of machines share.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct HostWords {
     words: Vec<Named>,
     indices: HashMap<Box<str>, usize>,
@@ -22,10 +18,12 @@ pub struct HostWords {
     has_applicatives: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Named {
     pub name: Box<str>,
     pub word: Word,
+    /// What the word runs as, which optimised code inlines like any other lambda.
+    caller: Lasting,
     is_applicative: bool,
 }
 
@@ -41,29 +39,18 @@ impl HostWords {
         self.hides_builtins |= built_in.is_some();
         self.has_applicatives |= is_applicative;
         self.indices.insert(name.into(), self.words.len());
-        self.words.push(Named { name: name.into(), word, is_applicative });
+        let caller = Lasting::caller(self.words.len(), hosted::caller_of(&word));
+        self.words.push(Named { name: name.into(), word, caller, is_applicative });
     }
 }
 
-/// One machine's use of some [`HostWords`]. Each runs as a lambda that pushes its index and calls a hidden word.
-#[derive(Default)]
+/// A machine's [`HostWords`], if it has any.
+#[derive(Clone, Default)]
 pub(crate) struct Hosted {
-    shared: Option<Arc<HostWords>>,
-    /// By index, each made at its first use.
-    lambdas: RefCell<Vec<Option<Lambda>>>,
+    pub shared: Option<Arc<HostWords>>,
 }
 
 impl Hosted {
-    #[inline]
-    pub fn new(shared: Option<Arc<HostWords>>) -> Self {
-        Self { shared, lambdas: RefCell::default() }
-    }
-
-    /// The same words, for another machine.
-    pub fn afresh(&self) -> Self {
-        Self::new(self.shared.clone())
-    }
-
     #[inline]
     pub fn hides_builtins(&self) -> bool {
         self.shared.as_ref().is_some_and(|shared| shared.hides_builtins)
@@ -96,24 +83,8 @@ impl Hosted {
         self.index(name).filter(|&index| self.get(index).is_applicative)
     }
 
-    pub fn lambda(&self, index: usize) -> Result<Lambda> {
-        let mut lambdas = self.lambdas.borrow_mut();
-        if let Some(Some(lambda)) = lambdas.get(index) {
-            return Ok(lambda.clone());
-        }
-        // Tiers may need it at different moments, so it must cost no fuel.
-        let lambda = meter::for_free(|| self.assemble(index));
-        if lambdas.len() <= index {
-            lambdas.resize(index + 1, None);
-        }
-        Ok(lambdas[index].insert(lambda?).clone())
-    }
-
-    fn assemble(&self, index: usize) -> Result<Lambda> {
-        let (origin, mut constants) = (Origin::default(), Constants::owned());
-        let mut assembler = Assembler::new(&origin, &mut constants, None);
-        let term = Term { form: Form::Value((index as i64).into()), at: NOWHERE, end: NOWHERE };
-        assembler.term_then(&term, hosted::caller_of(&self.get(index).word))?;
-        assembler.into_main()
+    #[inline]
+    pub fn lambda(&self, index: usize) -> Lambda {
+        self.get(index).caller.lambda()
     }
 }

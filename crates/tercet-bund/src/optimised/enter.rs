@@ -51,7 +51,7 @@ impl Run<'_> {
         if profile.site(pc).is_none() {
             let code = self.frames.last()?.lambda.code();
             // Code that is made while running is often run just once, even where all else is compiled at once.
-            let at_first_use = self.tiers.always && matches!(code.home, Home::Shared(_));
+            let at_first_use = self.tiers.always && matches!(code.home, Home::Program(_));
             if !(profile.ran_before.replace(true) || at_first_use) {
                 return None;
             }

@@ -56,7 +56,9 @@ const WAITING_FUEL: u64 = 100_000;
 /// When code moves up a tier. Results never depend on it.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
-    /// How often a word or loop runs in plain form first. With none, plain form runs alone.
+    /// How many gates a new machine passes before it keeps profiles: about as many as take the time of a compilation.
+    pub youth: u32,
+    /// How often a word or loop then runs in plain form. With none, plain form runs alone.
     pub register_after: Option<u32>,
     /// The fuel that register form uses, for each of its operations, before native code is made of it.
     pub native_after: u64,
@@ -66,7 +68,7 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { register_after: Some(60), native_after: 5_000, in_background: true }
+        Self { youth: 300, register_after: Some(60), native_after: 5_000, in_background: true }
     }
 }
 
@@ -75,10 +77,10 @@ pub struct Tiers {
     tuning: Tuning,
     always: bool,
     compiler: Option<&'static dyn native::Compiler>,
-    /// How many more gates the machine passes before it keeps profiles. Many a machine runs one rule and is dropped.
+    /// What is left of [`Tuning::youth`]. Many a machine runs one rule and is dropped.
     youth: u32,
-    /// The profiles of the program's code, by its index.
-    shared: Vec<Option<Rc<Profile>>>,
+    /// The profiles of the program's code and of the process's, by their [`Home`].
+    shared: [Vec<Option<Rc<Profile>>>; 2],
     /// The profiles whose gates have optimised code, and how much of that has been made.
     optimised: Vec<Weak<Profile>>,
     ops: usize,
@@ -144,7 +146,7 @@ impl Tiers {
         Self {
             tuning: options.tuning,
             always,
-            youth: options.tuning.register_after.filter(|_| !always).map_or(0, |after| after.div_ceil(4)),
+            youth: if always { 0 } else { options.tuning.youth },
             compiler: options.native.filter(|_| options.jit != JitMode::Off),
             shared,
             optimised,
@@ -183,15 +185,15 @@ impl Tiers {
 
     #[inline]
     pub fn profile(&mut self, code: &Code) -> Rc<Profile> {
-        match &code.home {
-            Home::Own(profile) => profile.get_or_init(Rc::default).clone(),
-            &Home::Shared(index) => {
-                if index >= self.shared.len() {
-                    self.shared.resize(index + 1, None);
-                }
-                self.shared[index].get_or_insert_default().clone()
-            }
+        let (table, index) = match code.home {
+            Home::Own(ref profile) => return profile.get_or_init(Rc::default).clone(),
+            Home::Program(index) => (&mut self.shared[0], index),
+            Home::Process(index) => (&mut self.shared[1], index),
+        };
+        if index >= table.len() {
+            table.resize(index + 1, None);
         }
+        table[index].get_or_insert_default().clone()
     }
 
     /// The fuel that `code` may still use before native code is due. If that is none, the code is ordered.

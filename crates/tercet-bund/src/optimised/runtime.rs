@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::exit::{Image, Reason};
 use crate::meter::{self, beyond_the_cap};
+use crate::plain::routine;
 use crate::signal::{Cause, Result, Signal};
 use crate::term::At;
 use crate::value::{Key, Lambda, List, Map, Role, Tag, Text, Value};
@@ -207,7 +208,7 @@ impl Run<'_> {
     fn pass_on(&mut self, mut signal: Signal) -> Result {
         while let (&Cause::Call(word), None) = (&*signal.0, self.delayed_at) {
             if let Action::Expand(_) = word.entry().word.action {
-                *signal.0 = Cause::Run(self.routine(word)?);
+                *signal.0 = Cause::Run(routine(word));
             } else if let Err(next) = self.invoke(word, None) {
                 signal = next;
             } else {

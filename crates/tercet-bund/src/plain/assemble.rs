@@ -73,14 +73,6 @@ impl<'a> Assembler<'a> {
         self.body.flat.instructions.reserve(terms + 1)
     }
 
-    /// The lambda that does what a control word does with operands on the stack.
-    pub fn routine(word: EntryId) -> Result<Lambda> {
-        let (origin, mut constants) = (Origin::default(), Constants::owned());
-        let mut assembler = Assembler::new(&origin, &mut constants, None);
-        assembler.control(word, &[])?;
-        assembler.into_main()
-    }
-
     /// What has been assembled, as a lambda that is only ever run.
     pub fn into_main(mut self) -> Result<Lambda> {
         let flat = self.finish()?;

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod expand;
+mod lasting;
 mod liveness;
 mod replica;
 
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use assemble::Assembler;
 pub use expand::Expansion;
+pub use lasting::{Lasting, routine};
 
 use self::assemble::restore_blocks;
 use crate::meter::{self, Held, Metered};
@@ -129,8 +131,10 @@ impl Flat {
 
 /// Where a machine keeps what it has learnt about some code.
 pub enum Home {
-    /// In its own table, at this index, since other machines run the code too.
-    Shared(usize),
+    /// In its table for the program's code, at this index, since other machines run that too.
+    Program(usize),
+    /// Likewise, in its table for [`Lasting`] code.
+    Process(usize),
     /// In the code, with which it dies.
     Own(OnceCell<Rc<Profile>>),
 }
@@ -148,7 +152,11 @@ pub struct Code {
 impl Code {
     fn new(terms: Terms, origin: Origin, flat: OnceLock<Flat>, shared: Option<usize>) -> Result<Arc<Self>> {
         let _held = Held::new(size_of::<Self>() + size_of::<Metered<Term>>() + size_of::<Profile>())?;
-        let home = shared.map_or_else(|| Home::Own(OnceCell::new()), Home::Shared);
+        let home = match shared {
+            Some(index) if origin.is_written() => Home::Program(index),
+            Some(index) => Home::Process(index),
+            None => Home::Own(OnceCell::new()),
+        };
         Ok(Arc::new(Self { terms, origin, home, flat, _held }))
     }
 

@@ -196,7 +196,7 @@ impl Replica {
 
     pub(super) fn code(&mut self, code: &Arc<Code>) -> Result<Arc<Code>> {
         let missing = self.missing.len();
-        if let Home::Shared(_) = code.home {
+        if let Home::Program(_) | Home::Process(_) = code.home {
             return Ok(code.clone());
         } else if let Some(copy) = self.codes.get(&Arc::as_ptr(code)) {
             return Ok(copy.clone());

@@ -102,18 +102,18 @@ impl Dictionary {
 
     /// What a name means, one step at a time: a callee, or the name that it is an alias of.
     #[inline]
-    fn step(&self, name: &str) -> Result<Option<std::result::Result<Callee, &Text>>> {
+    fn step(&self, name: &str) -> Option<std::result::Result<Callee, &Text>> {
         if let Some(word) = name.strip_prefix('$').and_then(words::lookup) {
-            return Ok(Some(Ok(Callee::Builtin(word))));
+            return Some(Ok(Callee::Builtin(word)));
         }
-        Ok(match self.meaning(name).map(Value::view) {
+        match self.meaning(name).map(Value::view) {
             Some(View::Lambda(lambda)) => Some(Ok(Callee::Lambda(lambda.clone()))),
             Some(View::Text(target)) => Some(Err(target)),
             _ if let Some(index) = self.hosted.index(name) => {
-                Some(Ok(Callee::Lambda(self.hosted.lambda(index)?)))
+                Some(Ok(Callee::Lambda(self.hosted.lambda(index))))
             }
             _ => words::lookup(name).map(|word| Ok(Callee::Builtin(word))),
-        })
+        }
     }
 
     /// What a name means in the common case, which is a short one that the program has given to a lambda.
@@ -134,7 +134,7 @@ impl Dictionary {
             if name.len() > Self::LONGEST_ASSUMED {
                 meter::work_on_text(name.len())?;
             }
-            match self.step(name)? {
+            match self.step(name) {
                 Some(Ok(callee)) => return Ok(callee),
                 Some(Err(target)) => name = target,
                 None => break,
@@ -153,7 +153,7 @@ impl Dictionary {
                 return None;
             }
             assumptions.assumed.insert(name.clone());
-            match self.step(&name).ok()?? {
+            match self.step(&name)? {
                 Ok(callee) => return Some(callee),
                 Err(target) => name = target.to_string(),
             }
@@ -189,6 +189,6 @@ impl crate::value::Replicate for Dictionary {
     /// What is assumed stays behind with the optimised code.
     fn replicate(&self, replica: &mut crate::value::Replica) -> Result<Self> {
         let words = self.words.replicate(replica)?;
-        Ok(Self { words, hides_builtins: self.hides_builtins, ..Self::new(self.hosted.afresh()) })
+        Ok(Self { words, hides_builtins: self.hides_builtins, ..Self::new(self.hosted.clone()) })
     }
 }

@@ -74,7 +74,7 @@ impl Vm {
     /// A machine before the first term of `program`.
     #[inline]
     pub fn new(program: &Program, mut options: Options) -> Self {
-        let (mut meter, hosted) = (Meter::new(options.limits), Hosted::new(options.words.take()));
+        let (mut meter, hosted) = (Meter::new(options.limits), Hosted { shared: options.words.take() });
         let lent = Lent::new(&mut meter.fuel, &mut meter.memory, &options.interrupt);
         let state = State::new(program, &options, hosted).ok();
         drop(lent);

@@ -40,9 +40,7 @@ impl Replicate for Frame {
 
 impl Replicate for State {
     fn replicate(&self, replica: &mut Replica) -> Result<Self> {
-        let routines = self.routines.iter().map(|(&word, routine)| Ok((word, routine.replicate(replica)?)));
         Ok(Self {
-            routines: routines.collect::<Result<_>>()?,
             world: self.world.replicate(replica)?,
             dictionary: self.dictionary.replicate(replica)?,
             classes: self.classes.replicate(replica)?,

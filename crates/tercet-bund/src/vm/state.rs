@@ -1,11 +1,9 @@
 //! A machine's state, and what words can do with it.
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use foldhash::fast::FixedState;
 use tercet_core::{Gauge, Host, Input, Limit, Stream};
 
 use super::call::Call;
@@ -17,7 +15,7 @@ use crate::embed::table::Hosted;
 use crate::embed::word::Answer;
 use crate::meter::{self, Held, Metered};
 use crate::optimised::{Profile, Tiers};
-use crate::plain::{Assembler, Pc};
+use crate::plain::Pc;
 use crate::program::Program;
 use crate::signal::{Cause, Kind, Result, underflow};
 use crate::term::{At, NOWHERE};
@@ -64,7 +62,6 @@ pub struct State {
     pub delayed_at: Option<At>,
     pub tiers: Tiers,
     pub(super) isolations: Metered<Isolation>,
-    pub(super) routines: HashMap<EntryId, Lambda, FixedState>,
     /// The word that waits for the host, with its operands.
     pub(super) waiting: Option<(EntryId, Vec<Value>)>,
     /// The async host word that is being waited for.
@@ -86,7 +83,7 @@ impl State {
         let _program = Held::new(program.0.bytes)?;
         let (frames, locals) = (Metered::with_capacity(FIRST_ROOM)?, Metered::with_capacity(FIRST_ROOM)?);
         let stack = Ring::with_capacity(FIRST_ROOM)?;
-        let (room, (isolations, routines)) = (Box::new_uninit(), Default::default());
+        let room = Box::new_uninit();
         // With its room made first, the state is written in place.
         let mut state = Box::write(
             room,
@@ -103,8 +100,7 @@ impl State {
                 dotted: false,
                 delayed_at: None,
                 tiers: Tiers::new(options),
-                isolations,
-                routines,
+                isolations: Metered::default(),
                 waiting: None,
                 answer: None,
                 half_written: false,
@@ -156,16 +152,6 @@ impl State {
             self.locals.truncate(frame.base);
         }
         self.frames.truncate(depth);
-    }
-
-    /// The lambda that a word written in plain form runs as.
-    pub fn routine(&mut self, word: EntryId) -> Result<Lambda> {
-        if let Some(routine) = self.routines.get(&word) {
-            return Ok(routine.clone());
-        }
-        // Tiers may need it at different moments, so it must cost no fuel.
-        let routine = meter::for_free(|| Assembler::routine(word));
-        Ok(self.routines.entry(word).or_insert(routine?).clone())
     }
 
     /// Has the interpreter call the word of this name, once the running word has returned this.

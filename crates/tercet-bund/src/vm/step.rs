@@ -7,7 +7,7 @@ use tercet_core::Progress;
 use super::{Callee, Delayed, Run, Stopped};
 use crate::meter;
 use crate::optimised::Site;
-use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op, Pc};
+use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op, Pc, routine};
 use crate::signal::{Result, underflow, wrong_type};
 use crate::term::NOWHERE;
 use crate::value::{Lambda, List, Text, Value};
@@ -152,7 +152,7 @@ impl Run<'_> {
             }
             Op::Call(index) => return self.call_resolved(self.dictionary.resolve_text(name(index))?, site),
             Op::Delay(index) if let Some(word) = self.dictionary.hosted.applicative(name(index)) => {
-                let callee = self.dictionary.hosted.lambda(word)?;
+                let callee = self.dictionary.hosted.lambda(word);
                 return self.enter(callee).map(|()| Flow::Switch);
             }
             Op::Delay(index) => {
@@ -200,8 +200,7 @@ impl Run<'_> {
     pub fn invoke(&mut self, word: EntryId, site: Option<&Site>) -> Result<bool> {
         let entry = word.entry();
         if let Action::Expand(_) = entry.word.action {
-            let routine = self.routine(word)?;
-            return self.run_lambda(routine).map(|()| true);
+            return self.run_lambda(routine(word)).map(|()| true);
         }
         let count = entry.word.takes.len();
         self.check_depths(entry, count).map_err(|fault| self.host_word_underflow(entry).unwrap_or(fault))?;

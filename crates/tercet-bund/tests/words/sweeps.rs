@@ -78,7 +78,7 @@ fn levels(word: &str, random: &mut Rng) -> [u64; 2] {
         "{values} [ {operands} ] :> all  dict :fuel 20000 set :memory 1000000 set :> limits
         3 {{ drop all {{ limits {{ over . dup . '{word}' ! }} isolate drop drop }} loop args drop }} times"
     );
-    let tuning = Tuning { register_after: None, ..Tuning::default() };
+    let tuning = Tuning { youth: 0, register_after: None, ..Tuning::default() };
     let (mut vm, mut host) =
         (Vm::new(&load(&source), Options { tuning, ..Options::default() }), Pausing::default());
     [(); 2].map(|()| {

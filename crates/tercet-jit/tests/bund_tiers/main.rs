@@ -38,7 +38,7 @@ fn start(program: &Program, tier: Tier, fuel: u64) -> Vm {
         Tier::Always => (Some(2), JitMode::Always),
     };
     let (tuning, limits) = (
-        Tuning { register_after, native_after: 0, in_background: false },
+        Tuning { youth: register_after.unwrap_or(0), register_after, native_after: 0, in_background: false },
         Limits { fuel: Some(fuel), ..Limits::default() },
     );
     Vm::new(

@@ -59,3 +59,16 @@ fn many_hot_words_keep_their_meanings() {
         assert_eq!(sandbox.call(&format!("w{word}"), (number,)), Ok(number * word));
     }
 }
+
+#[test]
+#[cfg(feature = "jit")]
+fn native_code_that_calls_host_words_and_routines_serves_every_machine() {
+    let config = Config::new().jit(tercet::JitMode::Always).word("double", |number: i64| number * 2);
+    let program = Program::bund(":rule { { double } try drop } register").unwrap();
+    let mut sandboxes = [(); 2].map(|()| config.start(&program).unwrap());
+    let [first, second] = sandboxes.each_mut().map(|sandbox| {
+        assert_eq!(sandbox.call("rule", (21,)), Ok(42));
+        sandbox.usage()
+    });
+    assert!(first.compiled_units > 0 && second.compiled_units == 0 && second.native_fuel > 0, "{second:?}");
+}

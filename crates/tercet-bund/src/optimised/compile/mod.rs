@@ -382,8 +382,7 @@ impl<'a> Compiler<'a> {
             Op::Builtin(word) => return self.builtin(word.entry()),
             Op::Call(index) => return self.call_named(name(index)),
             Op::Delay(index) if let Some(word) = self.vm.dictionary.hosted.applicative(name(index)) => {
-                let callee =
-                    self.vm.dictionary.hosted.lambda(word).map_err(|_| self.exit(Reason::Unsupported))?;
+                let callee = self.vm.dictionary.hosted.lambda(word);
                 return self.run_pinned(&callee, Taken::Nothing);
             }
             Op::Delay(index) => {

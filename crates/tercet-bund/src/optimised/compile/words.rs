@@ -75,7 +75,7 @@ impl Compiler<'_> {
 
     pub(super) fn builtin(&mut self, entry: &'static Entry) -> Step {
         if let Action::Expand(_) = entry.word.action {
-            let routine = self.vm.routine(entry.id).map_err(|_| self.exit(Reason::Unsupported))?;
+            let routine = crate::plain::routine(entry.id);
             return self.run_pinned(&routine, Taken::Nothing);
         }
         let operands = self.operands(entry, entry.word.takes.len())?;
