@@ -1,5 +1,6 @@
 //! Register form and native code agree with plain form on output, stacks, fault, position and fuel.
 
+mod edges;
 mod generate;
 mod unsteady;
 
@@ -107,6 +108,14 @@ fn loops_over_containers_agree_when_their_shapes_change() {
         let tiers = &OPTIMISED[..if seed % 20 == 0 { 3 } else { 1 }];
         let (whole, _) = compare(&unsteady::source(seed), tiers, 300_000, u64::MAX);
         assert_eq!(whole.outcome, Ok(Progress::Finished(0)), "{seed}");
+    }
+}
+
+#[test]
+fn fast_paths_agree_with_their_words_at_the_edges() {
+    for (index, text) in edges::sources().iter().enumerate() {
+        let (whole, _) = compare(text, &OPTIMISED[..if index % 5 == 0 { 2 } else { 1 }], u64::MAX, u64::MAX);
+        assert_eq!(whole.outcome, Ok(Progress::Finished(0)), "{text}");
     }
 }
 
