@@ -14,6 +14,7 @@ mod plain;
 mod program;
 mod read;
 mod signal;
+mod strides;
 mod term;
 mod value;
 mod vm;

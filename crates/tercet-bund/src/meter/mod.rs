@@ -183,20 +183,6 @@ pub fn text_cost(bytes: usize) -> usize {
     bytes / BYTES_PER_UNIT
 }
 
-/// Where `search` first succeeds, or the length of the text. It is shown pieces, with looks at the interrupt.
-#[inline]
-pub fn seek(text: &str, search: impl Fn(&str) -> Option<usize>) -> Result<usize> {
-    let mut start = 0;
-    loop {
-        let end = text.floor_char_boundary(start + (1 << 20));
-        match search(&text[start..end]) {
-            Some(at) => return Ok(start + at),
-            None if end == text.len() => return Ok(end),
-            None => start = poll().map(|()| end)?,
-        }
-    }
-}
-
 /// Lends the running machine's interrupt, if one is running.
 fn with_interrupt<T>(action: impl FnOnce(&Interrupt) -> T) -> Option<T> {
     // SAFETY: the pointer is null, or borrowed by an `Installed` or a `Lent`. Those are locals that are never

@@ -312,7 +312,7 @@ impl<'a> Objects<'a> {
     #[inline(never)]
     fn fields(object: &str) -> std::result::Result<Fields, Failure> {
         let (mut fields, mut json) = ([None, None], Reader::new(object, 0));
-        let mut has_more = json.open_object();
+        let mut has_more = json.open_object()?;
         while has_more {
             let (key, value) = (json.key()?, json.value(1)?);
             if let Some(field) = ["type", "value"].iter().position(|&known| known == key.as_str()) {

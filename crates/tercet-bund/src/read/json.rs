@@ -5,8 +5,11 @@
 
 use tercet_core::MAX_NESTING;
 
+use super::numeral;
+
 use crate::meter;
 use crate::signal::Signal;
+use crate::strides;
 use crate::term::nested;
 use crate::value::{Builder, Entries, List, Text, Value};
 
@@ -34,7 +37,7 @@ pub fn document(text: &str) -> Read<Value> {
     meter::work(1 + meter::text_cost(text.len()))?;
     let mut reader = Reader::new(text, 0);
     let document = reader.value(0)?;
-    reader.peek();
+    reader.peek()?;
     if reader.at < text.len() { Err(reader.mistake("more text follows the value")) } else { Ok(document) }
 }
 
@@ -68,29 +71,6 @@ pub fn unescaped_run(bytes: &[u8]) -> usize {
     words.len() * 8 + rest.iter().take_while(|&&byte| stops(byte.into()) & 0x80 == 0).count()
 }
 
-/// Where the first such byte is, or the length of the text.
-fn position(text: &str, is_sought: impl Fn(u8) -> bool) -> Read<usize> {
-    Ok(meter::seek(text, |piece| piece.bytes().position(&is_sought))?)
-}
-
-/// A short number that rounds to the same Float, since `parse` cannot be interrupted.
-#[cold]
-fn shortened(number: &str) -> Read<String> {
-    /// Beyond 768 digits, it only matters whether all are 0.
-    const DECISIVE: usize = 800;
-    let significant = |digits| position(digits, |byte| matches!(byte, b'1'..=b'9'));
-    let (digits, exponent) = number.split_at(position(number, |byte| byte | 0x20 == b'e')?);
-    let (first, point) = (significant(digits)?, position(digits, |byte| byte == b'.')?);
-    let (kept, rest) = digits[first..].split_at(DECISIVE.min(digits.len() - first));
-    let last = u8::from(significant(rest)? < rest.len());
-    let power = &exponent[significant(exponent)?..];
-    let power: i64 = power[..power.len().min(18)].parse().unwrap_or(0);
-    let power = if exponent.get(1..2) == Some("-") { -power } else { power };
-    let power = power + point as i64 - first as i64 + i64::from(first > point);
-    let sign = if number.starts_with('-') { "-" } else { "" };
-    Ok(format!("{sign}0.{}{last}e{power}", kept.replace('.', "")))
-}
-
 impl<'a> Reader<'a> {
     #[inline]
     pub fn new(text: &'a str, at: usize) -> Self {
@@ -116,24 +96,27 @@ impl<'a> Reader<'a> {
 
     /// The next byte after white space.
     #[inline(always)]
-    fn peek(&mut self) -> u8 {
+    fn peek(&mut self) -> Read<u8> {
         loop {
             let byte = self.byte();
             if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
-                return byte;
+                return Ok(byte);
             }
             self.at += 1;
+            if self.at.is_multiple_of(LONG) {
+                meter::poll()?;
+            }
         }
     }
 
     /// Passes `byte`, if it is next after white space.
     #[inline(always)]
-    fn skip(&mut self, byte: u8) -> bool {
-        let found = self.byte() == byte || self.peek() == byte;
+    fn skip(&mut self, byte: u8) -> Read<bool> {
+        let found = self.byte() == byte || self.peek()? == byte;
         if found {
             self.at += 1;
         }
-        found
+        Ok(found)
     }
 
     #[cold]
@@ -153,7 +136,7 @@ impl<'a> Reader<'a> {
     /// Reads a value that lies inside `depth` brackets.
     #[inline(always)]
     pub fn value(&mut self, depth: usize) -> Read<Value> {
-        if self.skip(b'"') {
+        if self.skip(b'"')? {
             return self.string().map(Value::from);
         }
         match self.byte() {
@@ -181,9 +164,14 @@ impl<'a> Reader<'a> {
             [b'N', b'a', b'N', ..] | [b'I', b'n', b'f', ..] => "JSON has no NaN or Infinity",
             [b'#', ..] | [b'/', b'/' | b'*', ..] => "JSON has no comments",
             [0xEF, 0xBB, 0xBF, ..] => "expected a value, but found a byte order mark",
-            [b']', ..] if self.text[..self.at].trim_ascii_end().ends_with(',') => "trailing comma",
+            [b']', ..] if self.follows_a_comma() => "trailing comma",
             _ => "expected a value",
         })
+    }
+
+    fn follows_a_comma(self) -> bool {
+        let before = &self.text.as_bytes()[self.at.saturating_sub(LONG)..self.at];
+        before.trim_ascii_end().ends_with(b",")
     }
 
     #[cold]
@@ -211,7 +199,8 @@ impl<'a> Reader<'a> {
         if self.at == start {
             return Err(self.no_digit());
         }
-        Ok(self.at + position(&self.text[self.at..], |byte| !byte.is_ascii_digit())?)
+        let end = |part: &str| part.bytes().position(|byte| !byte.is_ascii_digit());
+        Ok(self.at + strides::seek(&self.text[self.at..], end)?)
     }
 
     #[inline(always)]
@@ -255,8 +244,7 @@ impl<'a> Reader<'a> {
         if is_whole && let Ok(integer) = number.parse::<i64>() {
             return Ok(integer.into());
         }
-        let float = if number.len() < LONG { number.parse::<f64>() } else { shortened(number)?.parse() };
-        let float = float.ok().filter(|float| float.is_finite());
+        let float = numeral::parse::<f64>(number)?.filter(|float| float.is_finite());
         float.map(Value::from).ok_or_else(|| self.mistake("this number is too large for a Float"))
     }
 
@@ -301,7 +289,7 @@ impl<'a> Reader<'a> {
     fn end_of_long_run(self) -> Read<usize> {
         let from = self.text.floor_char_boundary(self.at);
         let stop = |piece: &str| Some(unescaped_run(piece.as_bytes())).filter(|&run| run < piece.len());
-        Ok(from + meter::seek(&self.text[from..], stop)?)
+        Ok(from + strides::seek(&self.text[from..], stop)?)
     }
 
     #[inline(never)]
@@ -385,7 +373,7 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn array(&mut self, depth: usize) -> Read<Value> {
         let (mut list, mut this) = (List::default(), Self::new(self.text, self.at + 1));
-        let mut has_more = !this.skip(b']');
+        let mut has_more = !this.skip(b']')?;
         while has_more {
             meter::work(1)?;
             list.push(this.value(depth)?)?;
@@ -398,7 +386,7 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn object(&mut self, depth: usize) -> Read<Value> {
         let (mut entries, mut this) = (Entries::new(), *self);
-        let mut has_more = this.open_object();
+        let mut has_more = this.open_object()?;
         while has_more {
             let key = this.key()?;
             entries.add(key.into(), this.value(depth)?)?;
@@ -410,15 +398,15 @@ impl<'a> Reader<'a> {
 
     /// Passes a `{`, and says whether a member follows.
     #[inline(always)]
-    pub fn open_object(&mut self) -> bool {
+    pub fn open_object(&mut self) -> Read<bool> {
         self.at += 1;
-        !self.skip(b'}')
+        Ok(!self.skip(b'}')?)
     }
 
     /// Reads a key and its colon.
     #[inline(always)]
     pub fn key(&mut self) -> Read<Text> {
-        if !self.skip(b'"') {
+        if !self.skip(b'"')? {
             let is_closed = self.byte() == b'}';
             return Err(self.mistake(if is_closed {
                 "trailing comma"
@@ -427,7 +415,7 @@ impl<'a> Reader<'a> {
             }));
         }
         let key = self.string()?;
-        if self.skip(b':') { Ok(key) } else { Err(self.mistake("expected `:`")) }
+        if self.skip(b':')? { Ok(key) } else { Err(self.mistake("expected `:`")) }
     }
 
     #[inline(always)]
@@ -438,7 +426,7 @@ impl<'a> Reader<'a> {
     /// Passes a comma, or else the closing bracket.
     #[inline(always)]
     fn has_more(&mut self, bracket: u8, otherwise: &'static str) -> Read<bool> {
-        let has_more = self.skip(b',');
-        if has_more || self.skip(bracket) { Ok(has_more) } else { Err(self.mistake(otherwise)) }
+        let has_more = self.skip(b',')?;
+        if has_more || self.skip(bracket)? { Ok(has_more) } else { Err(self.mistake(otherwise)) }
     }
 }

@@ -3,6 +3,7 @@
 pub mod binary;
 mod instructions;
 pub mod json;
+pub mod numeral;
 mod parse;
 mod token;
 
@@ -10,7 +11,7 @@ pub use instructions::{Scaffolding, binding, instructions};
 pub use parse::parse;
 use tercet_core::Source;
 
-use crate::meter::Held;
+use crate::meter::{self, Held};
 use crate::plain::Assembler;
 use crate::signal::{Kind, Result};
 use crate::term::{Complaints, Origin, Terms};
@@ -34,8 +35,12 @@ fn assemble(
 ) -> Result<Lambda> {
     let mut assembler = Assembler::new(origin, constants, Some(complaints));
     assembler.sequence(&terms)?;
+    // Freeing the terms and finishing are a pass each.
+    let len = terms.len();
     drop(terms);
-    assembler.into_main()
+    meter::tick(len)?;
+    let main = assembler.into_main()?;
+    meter::tick(len).map(|()| main)
 }
 
 /// Reads text for a running program, to which a complaint is a `syntax` fault.

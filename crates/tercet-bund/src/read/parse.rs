@@ -6,6 +6,7 @@ use super::line_end;
 use super::token::{self, is_name};
 use crate::meter::{self, Metered};
 use crate::signal::{Result, abridged};
+use crate::strides;
 use crate::term::{At, Complaints, Form, Origin, Term, Terms, seal};
 use crate::value::{Binding, Constants, Name, Text};
 
@@ -57,7 +58,7 @@ impl<'a> Parser<'a> {
     /// Passes white space and comments, and gives the character after them.
     fn skip_blanks(&mut self) -> Result<Option<char>> {
         let trimmed = |text: &'a str| {
-            meter::seek(text, |piece| piece.find(|next: char| !next.is_whitespace())).map(|at| &text[at..])
+            strides::seek(text, |piece| piece.find(|next: char| !next.is_whitespace())).map(|at| &text[at..])
         };
         let mut rest = trimmed(self.rest())?;
         while rest.starts_with("//") {

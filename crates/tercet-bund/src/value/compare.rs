@@ -5,9 +5,7 @@ use std::cmp::Ordering;
 use super::{List, Map, Value, View};
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result, Signal};
-
-/// Bytes compared between two looks at the interrupt.
-const PIECE: usize = 4 << 20;
+use crate::strides;
 
 /// Two containers that are being compared, and how far that has come.
 enum Open {
@@ -22,16 +20,6 @@ fn order_mixed(integer: i64, float: f64) -> Option<Ordering> {
     Some(rounded.then_with(|| i128::from(integer).cmp(&(float as i128))))
 }
 
-/// The order of two texts that are paid for.
-#[inline]
-pub fn order_bytes(mut left: &[u8], mut right: &[u8]) -> Result<Ordering> {
-    while left.len().min(right.len()) > PIECE && left[..PIECE] == right[..PIECE] {
-        meter::poll()?;
-        (left, right) = (&left[PIECE..], &right[PIECE..]);
-    }
-    Ok(left.cmp(right))
-}
-
 /// The order of two numbers, or of two Strings; nothing for other pairs.
 #[inline(always)]
 fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>>> {
@@ -42,7 +30,7 @@ fn order_flat(left: View<'_>, right: View<'_>) -> Result<Option<Option<Ordering>
         (View::Float(left), View::Integer(right)) => order_mixed(right, left).map(Ordering::reverse),
         (View::Text(left), View::Text(right)) => {
             meter::work_on_text(left.len().min(right.len()))?;
-            Some(order_bytes(left.as_bytes(), right.as_bytes())?)
+            Some(strides::order(left.as_bytes(), right.as_bytes())?)
         }
         _ => return Ok(None),
     }))
@@ -54,8 +42,9 @@ impl Value {
     pub fn equals(&self, other: &Self) -> Result<bool> {
         match (self.view(), other.view()) {
             (View::Integer(left), View::Integer(right)) => Ok(left == right),
-            (View::Text(left), View::Text(right)) if left.len().min(right.len()) <= PIECE => {
-                meter::work_on_text(left.len().min(right.len())).map(|()| left == right)
+            (View::Text(left), View::Text(right)) => {
+                meter::work_on_text(left.len().min(right.len()))?;
+                left.is_same(right)
             }
             _ => self.equals_in_depth(other),
         }

@@ -19,9 +19,38 @@ const TAG_SHIFT: u32 = 56;
 /// How many Strings a reader remembers, so that a text that repeats itself stores them once.
 const RECENT: usize = 256;
 
+/// Blocks freed, or left unfreed, between two looks at whether the run is abandoned.
+const FREE_STRIDE: i32 = 1 << 14;
+
+/// A thread's progress in freeing.
+struct Freeing {
+    depth: Cell<u32>,
+    /// The newest block put aside.
+    aside: Cell<u64>,
+    /// Blocks to free before the next look. Below 0, it counts those that an abandoned run has left unfreed.
+    unwatched: Cell<i32>,
+}
+
 thread_local! {
-    /// How deep freeing has recursed, and the newest block put aside.
-    static FREEING: (Cell<u32>, Cell<u64>) = const { (Cell::new(0), Cell::new(0)) };
+    static FREEING: Freeing =
+        const { Freeing { depth: Cell::new(0), aside: Cell::new(0), unwatched: Cell::new(FREE_STRIDE) } };
+}
+
+impl Freeing {
+    /// Counts a block, and says whether it is still worth freeing.
+    #[inline]
+    fn goes_on(&self) -> bool {
+        self.unwatched.update(|left| left - 1);
+        self.unwatched.get() > 0 || self.look()
+    }
+
+    #[cold]
+    fn look(&self) -> bool {
+        if self.unwatched.get() % FREE_STRIDE == 0 {
+            self.unwatched.set(if meter::is_abandoned() { 0 } else { FREE_STRIDE });
+        }
+        self.unwatched.get() > 0
+    }
 }
 
 impl Value {
@@ -63,7 +92,7 @@ impl Value {
         }
     }
 
-    /// Frees a block whose last reference is gone.
+    /// Frees a block whose last reference is gone, or leaks it once the run is abandoned.
     ///
     /// # Safety
     ///
@@ -71,14 +100,18 @@ impl Value {
     #[inline(never)]
     pub unsafe fn free(tag: Tag, address: u64) {
         // SAFETY: the caller's promise is passed on.
-        meter::local(&FREEING, |(level, aside)| unsafe { Self::free_within(tag, address, level, aside) });
+        meter::local(&FREEING, |freeing| unsafe { Self::free_within(tag, address, freeing) });
     }
 
     /// # Safety
     ///
-    /// As for [`Value::free`], and the cells must be this thread's `FREEING`.
+    /// As for [`Value::free`], and `freeing` must be this thread's.
     #[inline]
-    unsafe fn free_within(tag: Tag, address: u64, level: &Cell<u32>, aside: &Cell<u64>) {
+    unsafe fn free_within(tag: Tag, address: u64, freeing: &Freeing) {
+        if !freeing.goes_on() {
+            return;
+        }
+        let Freeing { depth: level, aside, .. } = freeing;
         let depth = level.get();
         let link = |address: u64| std::ptr::with_exposed_provenance_mut::<u64>(address as usize);
         // SAFETY: nothing refers to these blocks, so their counts are free to hold links. Addresses leave
@@ -166,7 +199,8 @@ impl Constants {
 
     /// # Safety
     ///
-    /// This must outlive every copy of what it keeps.
+    /// This must outlive every copy of what it keeps. Before a constant reaches another thread, all its parts
+    /// must have been kept too, since a count is not atomic.
     pub unsafe fn shared() -> Self {
         Self { shared: Some(Vec::new()), indices: 0, recent: vec![Text::EMPTY; RECENT] }
     }

@@ -12,6 +12,7 @@ use tercet_core::Limit;
 
 use crate::meter::Held;
 use crate::signal::Result;
+use crate::strides;
 
 const EMPTY: u32 = 0;
 
@@ -36,7 +37,11 @@ impl Index {
 
     pub fn copy(&self) -> Result<Self> {
         let _held = Self::hold(self.slots.len())?;
-        Ok(Self { slots: self.slots.clone(), hasher: self.hasher.clone(), _held })
+        let mut slots = Vec::with_capacity(self.slots.len());
+        for stride in strides::over(self.slots.len()) {
+            slots.extend_from_slice(&self.slots[stride?]);
+        }
+        Ok(Self { slots: slots.into(), hasher: self.hasher.clone(), _held })
     }
 
     fn hold(slots: usize) -> Result<Held> {

@@ -9,6 +9,7 @@ use super::block::{Block, Header, Shape};
 use super::{Tag, Tags, Value, View, subtype};
 use crate::meter;
 use crate::signal::Result;
+use crate::strides;
 
 subtype! {
     /// A List. A change copies it first, and pays for that, if it is shared. Positions count from 0.
@@ -135,16 +136,13 @@ impl List {
     }
 
     fn append_all<T: Item>(&mut self, mut items: impl ExactSizeIterator<Item = T>) -> Result {
-        /// Items copied between two looks at the interrupt.
-        const PIECE: usize = 1 << 20;
         let block = self.0.block_mut::<Of<T>>();
         block.reserve(items.len())?;
         meter::work(items.len())?;
-        while items.len() > PIECE {
-            block.extend(items.by_ref().take(PIECE))?;
-            meter::poll()?;
+        if items.len() <= strides::STRIDE {
+            return block.extend(items);
         }
-        block.extend(items)
+        strides::over(items.len()).try_for_each(|stride| block.extend(items.by_ref().take(stride?.len())))
     }
 
     /// A List of any values, stored as tightly as they allow. It pays for each item.

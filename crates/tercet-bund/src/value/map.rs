@@ -8,6 +8,7 @@ use super::index::Index;
 use super::{Tag, Tags, Text, Value, bucket, subtype};
 use crate::meter;
 use crate::signal::Result;
+use crate::strides;
 
 /// The most entries that are searched without an index.
 const FEW: usize = 16;
@@ -274,7 +275,7 @@ impl Map {
         for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.key.is_removed()) {
             index.add(entry.key.probe().hash(&index), position);
             // Each may be the first to touch a page of the table, which takes microseconds.
-            meter::tick(16)?;
+            meter::tick(16 + entry.key.0.get::<Text>().map_or(0, |text| meter::text_cost(text.len())))?;
         }
         book.index = Some(Box::new(index));
         Ok(())
@@ -325,17 +326,14 @@ impl Map {
 
     #[inline(never)]
     fn copy_on_write(&mut self) -> Result {
-        /// Entries copied between two looks at the interrupt.
-        const PIECE: usize = 1 << 16;
         let (Bookkeeping { live, index, role }, entries) = (self.block().extra(), self.block().items());
         // A constructor's first change copies its object, and more fields tend to follow.
         let spare = if *role == Role::Object { 4 } else { 1 };
         let index = index.as_ref().map(|index| index.copy().map(Box::new)).transpose()?;
         let book = Bookkeeping { live: *live, index, role: *role };
         let mut copy = Block::<Self>::allocate(Tag::Map, book, entries.len() + spare)?;
-        for piece in entries.chunks(PIECE) {
-            copy.block_mut::<Self>().extend(piece.iter().cloned())?;
-            meter::tick(piece.len())?;
+        for stride in strides::over(entries.len()) {
+            copy.block_mut::<Self>().extend(entries[stride?].iter().cloned())?;
         }
         meter::work(*live)?;
         self.0 = copy;

@@ -4,6 +4,7 @@ mod block;
 mod builder;
 mod compare;
 mod count;
+mod fingerprint;
 mod index;
 mod lambda;
 mod list;
@@ -15,7 +16,7 @@ mod text;
 use std::marker::PhantomData;
 
 pub use builder::Builder;
-pub use compare::order_bytes;
+
 pub use count::Constants;
 pub use lambda::{Binding, Json, Lambda, Name};
 pub use list::{Items, List};

@@ -10,6 +10,7 @@ use super::block::{Block, Shape};
 use super::{Tag, Tags, Value, subtype};
 use crate::meter;
 use crate::signal::Result;
+use crate::strides;
 
 const SHORT: usize = 14;
 
@@ -180,6 +181,18 @@ impl Text {
             ));
         }
         None
+    }
+
+    /// As `==`, with looks at the interrupt.
+    #[inline(always)]
+    pub fn is_same(&self, other: &Self) -> Result<bool> {
+        Ok(self.0.is(other.0.words())
+            || self.0.tag() == Tag::Long && strides::same(self.as_bytes(), other.as_bytes())?)
+    }
+
+    /// Makes room for so many more bytes, if the String has a block of its own.
+    pub fn reserve(&mut self, more: usize) -> Result {
+        if self.0.is_unique() { self.0.block_mut::<Self>().reserve(more) } else { Ok(()) }
     }
 
     /// The String with its letters in upper or lower case, if it is all ASCII.

@@ -61,7 +61,9 @@ words! {
             lines.push('\n')?;
         }
         streams::print(vm, lines.finish()?.into())?;
-        while vm.world.stack.pop_to_marker().is_some() {}
+        while vm.world.stack.pop_to_marker().is_some() {
+            meter::tick(1)?;
+        }
         Ok(())
     }
 

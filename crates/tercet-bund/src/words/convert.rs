@@ -3,6 +3,7 @@
 use super::Inline::{self, Constant};
 use super::declare::words;
 use crate::meter;
+use crate::read;
 use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
 use crate::value::{List, Map, Role, Text, Value, View, pieces};
 
@@ -29,7 +30,7 @@ pub fn numeral<T: std::str::FromStr>(text: &str) -> Result<Option<T>> {
             return Ok(None);
         }
     }
-    Ok(text.parse().ok())
+    read::numeral::parse(text)
 }
 
 #[cold]

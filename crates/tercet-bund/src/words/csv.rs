@@ -81,7 +81,8 @@ impl<'a> Rows<'a> {
             && !self.rest.is_empty()
             && (after.is_empty() || after.starts_with(LINE_ENDS))
         {
-            self.rest = &after[meter::seek(after, |piece| piece.find(|next| !LINE_ENDS.contains(&next)))?..];
+            self.rest =
+                &after[crate::strides::seek(after, |piece| piece.find(|next| !LINE_ENDS.contains(&next)))?..];
             meter::tick(1)?;
         }
         meter::work_on_text(self.offset() - start).map(|()| !self.rest.is_empty())
@@ -115,7 +116,8 @@ impl<'a> Rows<'a> {
         let ends_cell = |next| next == self.separator || LINE_ENDS.contains(&next);
         let Some(mut rest) = self.unindented(self.rest).strip_prefix('"') else {
             let cell;
-            (cell, self.rest) = self.rest.split_at(meter::seek(self.rest, |piece| piece.find(ends_cell))?);
+            (cell, self.rest) =
+                self.rest.split_at(crate::strides::seek(self.rest, |piece| piece.find(ends_cell))?);
             return Text::new(cell);
         };
         let mut cell = Builder::new();

@@ -3,6 +3,7 @@
 use super::declare::{Number, words};
 use crate::meter;
 use crate::signal::{Kind, Result, Signal, abridged};
+use crate::strides;
 use crate::value::{Builder, Map, Role, Text, Value};
 use crate::vm::Run;
 
@@ -22,8 +23,11 @@ fn next_special(text: &str, backslashes: bool) -> Result<usize> {
     const NEAR: usize = 16;
     let (bytes, third) = (text.as_bytes(), if backslashes { b'\\' } else { b'{' });
     let near = bytes.iter().take(NEAR).position(|&byte| byte == b'{' || byte == b'}' || byte == third);
-    let at = near.or_else(|| Some(NEAR + memchr::memchr3(b'{', b'}', third, bytes.get(NEAR..)?)?));
-    let at = at.unwrap_or(text.len());
+    let at = match near {
+        Some(at) => at,
+        None if bytes.len() <= NEAR => bytes.len(),
+        None => strides::seek(text, |part| memchr::memchr3(b'{', b'}', third, part.as_bytes()))?,
+    };
     meter::work_on_text(at).map(|()| at)
 }
 
@@ -43,7 +47,7 @@ pub fn expand(template: &str, mut value_of: impl FnMut(&str) -> Result<Value>) -
             [b'}', ..] => return Err(malformed("a `}` that closes nothing")),
             _ => {
                 let end = 1 + next_special(&rest[1..], false)?;
-                let key = rest[1..end].trim_ascii();
+                let key = strides::trim_ascii(&rest[1..end])?;
                 if rest.as_bytes().get(end) != Some(&b'}') {
                     return Err(malformed("a `{` that is never closed"));
                 } else if key.is_empty() {

@@ -2,22 +2,32 @@
 
 use std::path::Path;
 
+use encoding_rs::{DecoderResult, UTF_8};
 use tercet_core::host::{KILLED, PathQuery, Power, address};
-use tercet_core::{HostError, Reply, Request, Source};
+use tercet_core::{HostError, Reply, Request};
 
 use super::declare::words;
 use super::table::{built_in, part};
 use crate::meter::{self, Held};
 use crate::read;
 use crate::signal::{Cause, Kind, Result, abridged};
+use crate::strides;
 use crate::value::{List, Text, Value};
 use crate::vm::Run;
+
+/// The longest path, address, command or name. No system takes nearly as much.
+const LONGEST_OPERAND: usize = 512 << 10;
+
+/// A path or address for a message. Its end says the most, so only an outlandish one is cut.
+pub fn shown(subject: &str) -> String {
+    if subject.len() <= 256 { subject.to_owned() } else { abridged(subject) }
+}
 
 /// Asks the host. A failure's message starts with `subject`.
 fn ask(vm: &mut Run<'_>, subject: &str, power: Power<'_>) -> Result<Reply> {
     vm.needs_the_host("the host")?;
     vm.host.call(Request::Power(power)).map_err(|error| match error {
-        HostError::Failed(cause) => Kind::Io.fault(format!("`{}`: {cause}", abridged(subject))),
+        HostError::Failed(cause) => Kind::Io.fault(format!("`{}`: {cause}", shown(subject))),
         other => other.into(),
     })
 }
@@ -27,25 +37,67 @@ fn most() -> u64 {
     meter::room() as u64 / 2 + 1
 }
 
+/// Pays for a path, address, command or name. The host makes copies of those, which no meter sees.
+fn pay_for(operand: &str) -> Result {
+    meter::work_on_text(operand.len())?;
+    if operand.len() > LONGEST_OPERAND {
+        return Err(Kind::Io.fault(format!(
+            "`{}`: it is longer than {} KiB",
+            abridged(operand),
+            LONGEST_OPERAND >> 10
+        )));
+    }
+    Ok(())
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as a program's text is, but in pieces that can be interrupted.
 fn decode(name: &str, bytes: Vec<u8>) -> Result<Text> {
+    /// The most bytes of text that are made at once.
+    const PIECE: usize = 1 << 16;
     drop(Held::new(2 * bytes.len())?);
     let _bytes = Held::new(bytes.len())?;
-    let source = Source::decode(abridged(name), bytes).map_err(|error| {
-        let place = error.place.map(|place| format!("line {} of ", place.line)).unwrap_or_default();
-        Kind::Value
-            .fault(format!("{place}`{}` is not UTF-8", abridged(name)))
-            .help("convert it first, as with `iconv -t UTF-8`")
-    })?;
-    Text::new(source.text())
+    let (mut decoder, mut rest, mut text) = (UTF_8.new_decoder(), bytes.as_slice(), Text::EMPTY);
+    let mut piece = String::with_capacity(PIECE.min(2 * bytes.len() + char::MAX_LEN_UTF8));
+    loop {
+        piece.clear();
+        let (outcome, read) = decoder.decode_to_string_without_replacement(rest, &mut piece, true);
+        rest = &rest[read..];
+        text.push_str(&piece)?;
+        match outcome {
+            DecoderResult::InputEmpty => return Ok(text),
+            DecoderResult::OutputFull if decoder.encoding() == UTF_8 => text.reserve(rest.len())?,
+            DecoderResult::OutputFull => text.reserve(rest.len() / 2)?,
+            DecoderResult::Malformed(..) => {
+                let message =
+                    format!("line {} of `{}` is not UTF-8", strides::last_line(&text)?, shown(name));
+                return Err(Kind::Value.fault(message).help("convert it first, as with `iconv -t UTF-8`"));
+            }
+        }
+    }
+}
+
+/// The lines of a text. One that has no LF at all may end them with CR, as some spreadsheets save it.
+fn lines(text: &str) -> Result<List> {
+    let find = |end: u8, text: &str| strides::seek(text, |part| memchr::memchr(end, part.as_bytes()));
+    let (end, mut rest) = (if find(b'\n', text)? < text.len() { b'\n' } else { b'\r' }, text);
+    let mut lines = List::default();
+    while !rest.is_empty() {
+        let (line, after) = rest.split_at(find(end, rest)?);
+        let line = line.strip_suffix('\r').filter(|_| !after.is_empty()).unwrap_or(line);
+        lines.push(Text::new(line)?.into())?;
+        meter::work(1)?;
+        rest = after.get(1..).unwrap_or("");
+    }
+    Ok(lines)
 }
 
 pub fn read_file(vm: &mut Run<'_>, path: &str) -> Result<Text> {
-    meter::work_on_text(path.len())?;
+    pay_for(path)?;
     decode(path, ask(vm, path, Power::ReadFile(Path::new(path), most()))?.bytes()?)
 }
 
 fn download(vm: &mut Run<'_>, url: &str) -> Result<Text> {
-    meter::work_on_text(url.len())?;
+    pay_for(url)?;
     let name = address::without_credentials(url);
     decode(&name, ask(vm, &name, Power::Download(url, most()))?.bytes()?)
 }
@@ -70,6 +122,7 @@ fn locate(holder: &str, target: &str) -> String {
 }
 
 fn run_module(vm: &mut Run<'_>, target: &str) -> Result {
+    pay_for(target)?;
     let holder = vm.frames.iter().rev().find_map(|frame| frame.lambda.code().origin.name());
     let target = locate(holder.unwrap_or(""), target);
     if address::is_http(&target) {
@@ -89,7 +142,7 @@ words! {
     /// The lines of a file, untrimmed and without their ends. It needs `--allow-read`.
     ["io.textfile"] "path -- l" .bench(W).closed().waits();
     fn file_lines(&mut vm, path: Text) -> Result<List> {
-        List::collect(read_file(vm, &path)?.lines().map(|line| Text::new(line).map(Value::from)))
+        lines(&read_file(vm, &path)?)
     }
 
     /// Whether the path leads to a regular file. It needs `--allow-read`.
@@ -112,7 +165,7 @@ words! {
     /// Creates or replaces a file. It needs `--allow-write`. The `.` form takes s from the workbench.
     ["file.write"] "s path --" .bench(S.taking(0b01)).closed().waits();
     fn write_file(&mut vm, text: Text, path: Text) -> Result {
-        meter::work_on_text(text.len() + path.len())?;
+        meter::work_on_text(text.len()).and_then(|()| pay_for(&path))?;
         ask(vm, &path, Power::WriteFile(Path::new(&*path), text.as_bytes())).map(drop)
     }
 
@@ -144,12 +197,15 @@ words! {
     /// Runs a command with `sh -c`, and gives its output without final line ends. It needs `--allow-run`.
     ["system.shell", "sh"] "s -- s" .bench(W).closed().waits();
     fn shell(&mut vm, command: Text) -> Result<Text> {
-        meter::work_on_text(command.len())?;
+        pay_for(&command)?;
         let (status, output) = ask(vm, &command, Power::Run { command: command.as_str().as_ref(), capture: Some(most()) })?.both()?;
         // A command that was cut off for want of memory has not failed by itself.
         drop(Held::new(2 * output.len())?);
         match status {
-            0 => Text::new(decode("the output", output)?.trim_end_matches(['\n', '\r'])),
+            0 => {
+                let output = decode("the output", output)?;
+                Text::new(&output[..strides::final_run(&output, |last| matches!(last, '\n' | '\r'))?])
+            }
             KILLED => Err(Kind::Io.fault(format!("a signal ended `{}`", abridged(&command)))),
             _ => Err(Kind::Io.fault(format!("`{}` ended with status {status}", abridged(&command)))),
         }
@@ -158,7 +214,7 @@ words! {
     /// The value of an environment variable, or None if it is not set. It needs `--allow-env`.
     ["env.get"] "name -- s" .closed().waits();
     fn variable(&mut vm, name: Text) -> Result<Value> {
-        meter::work_on_text(name.len())?;
+        pay_for(&name)?;
         let (is_set, value) = ask(vm, &name, Power::Variable(&name))?.both()?;
         if is_set == 0 { Ok(Value::NONE) } else { decode(&name, value).map(Value::from) }
     }

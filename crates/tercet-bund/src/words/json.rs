@@ -4,52 +4,61 @@ use super::declare::words;
 use crate::meter;
 use crate::read::json::{Failure, document};
 use crate::signal::{Kind, Result, Signal, abridged, wrong_type};
+use crate::strides;
 use crate::value::{Json, Style, Tag, Text, Value, View};
 
 /// The fault for a text that is not JSON. It may be a line of standard input, with this number.
 #[cold]
 fn refusal(failure: Failure, text: &str, input_line: Option<u64>) -> Signal {
-    let (at, problem) = match failure {
-        Failure::Malformed(at, problem) => (at, problem),
-        Failure::Limit(signal) => return signal,
-    };
-    if text.trim_ascii().is_empty() {
-        return Kind::Value
-            .fault("the text is blank, and so is not JSON")
-            .help("to read JSON lines, use `stdin.json`, which skips blank lines");
+    match failure {
+        Failure::Malformed(at, problem) => {
+            explain(text, at, problem, input_line).unwrap_or_else(|limit| limit)
+        }
+        Failure::Limit(signal) => signal,
     }
-    let (before, rest) = text.split_at(text.floor_char_boundary(at));
-    let column = before[before.rfind('\n').map_or(0, |end| end + 1)..].chars().count() + 1;
-    let place = match input_line {
-        Some(line) => format!("line {line}, column {column} of standard input"),
-        None if !text.contains('\n') => format!("column {column} of the text"),
-        None => format!("line {}, column {column} of the text", before.matches('\n').count() + 1),
-    };
-    let near = abridged(&text[text.floor_char_boundary(before.len().saturating_sub(20))..]);
-    Kind::Value.fault(format!("bad JSON at {place}: {problem}, near `{near}`")).help(remedy(before, rest))
 }
 
-/// What to do about a mistake between two parts of a text.
-fn remedy(before: &str, rest: &str) -> &'static str {
-    let is_whole = before.trim_ascii_end().ends_with(['}', ']']);
-    match rest.trim_ascii() {
+fn explain(text: &str, at: usize, problem: &str, input_line: Option<u64>) -> Result<Signal> {
+    if strides::trim_ascii(text)?.is_empty() {
+        return Ok(Kind::Value
+            .fault("the text is blank, and so is not JSON")
+            .help("if it is a line of input, use `stdin.json`, which skips blank lines"));
+    }
+    let (before, rest) = text.split_at(text.floor_char_boundary(at));
+    let line = strides::last_line(before)?;
+    let column = 1 + strides::count_characters(&before[strides::final_run(before, |last| last != '\n')?..])?;
+    let place = match input_line {
+        Some(line) => format!("line {line}, column {column} of standard input"),
+        None if strides::last_line(text)? == 1 => format!("column {column} of the text"),
+        None => format!("line {line}, column {column} of the text"),
+    };
+    let near = abridged(&text[text.floor_char_boundary(before.len().saturating_sub(20))..]);
+    let fault = Kind::Value.fault(format!("bad JSON at {place}: {problem}, near `{near}`"));
+    Ok(fault.help(remedy(before, rest, line)?))
+}
+
+/// What to do about a mistake that lies in this line, between two parts of a text.
+fn remedy(before: &str, rest: &str, line: usize) -> Result<&'static str> {
+    let read = strides::trim_ascii(before)?;
+    let is_whole = read.ends_with(['}', ']']);
+    Ok(match strides::trim_ascii(rest)? {
         _ if is_whole && before.ends_with('\r') => {
             "a lone CR ends no line: convert them, as with `tr '\\r' '\\n'`"
         }
         "," if is_whole => "JSON lines have no commas between them; `jq -c '.[]'` makes them from an array",
-        "" if before.trim_ascii() == "[" => "`jq -c '.[]'` turns an array into one value a line",
-        "" if !before.contains('\n') => "a value may be cut off, or spread over lines, which `jq -c` joins",
+        "" if read == "[" => "`jq -c '.[]'` turns an array into one value a line",
+        "" if line == 1 => "a value may be cut off, or spread over lines, which `jq -c` joins",
         rest if rest.starts_with("```") => "remove the Markdown fence around the JSON",
         rest if rest.starts_with(['#', '/']) => "remove the comment",
         rest if rest.starts_with("NaN") || rest.starts_with("Infinity") => "write `null` or a string instead",
         _ => "correct the JSON, or call `json.parse` inside `try` to go on without it",
-    }
+    })
 }
 
 /// The value on a line of standard input, unless that is blank.
 #[inline]
 pub(super) fn record(line: &str, number: u64) -> Result<Option<Value>> {
-    if line.trim_ascii_start().is_empty() {
+    if strides::trim_ascii(line)?.is_empty() {
         return meter::work_on_text(line.len()).map(|()| None);
     }
     document(line).map(Some).map_err(|failure| refusal(failure, line, Some(number)))

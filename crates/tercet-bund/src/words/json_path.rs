@@ -252,6 +252,9 @@ impl Query<'_> {
         };
         meter::work_on_text(pattern.len())?;
         // A bad pattern matches nothing.
+        if pattern.len() > super::patterns::LONGEST_PATTERN {
+            return Ok(false);
+        }
         self.patterns
             .finds(&format!("{before}(?R:{pattern}){after}"), text)
             .or_else(|signal| if matches!(*signal.0, Cause::Fault(_)) { Ok(false) } else { Err(signal) })

@@ -30,6 +30,7 @@ mod patterns;
 mod queues;
 mod reference;
 mod search;
+mod sequences;
 mod sort;
 mod stack;
 mod statistics;
@@ -79,6 +80,7 @@ static FAMILIES: &[&[Word]] = &[
     patterns::WORDS,
     queues::WORDS,
     search::WORDS,
+    sequences::WORDS,
     sort::WORDS,
     stack::WORDS,
     statistics::WORDS,

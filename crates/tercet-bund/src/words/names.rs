@@ -30,7 +30,7 @@ fn meaning<T: Subtype + Clone>(vm: &Run<'_>, name: &Text) -> Result<Option<T>> {
 
 /// Follows aliases from `name` until one is `wanted` or no alias.
 fn follow(vm: &Run<'_>, mut name: Text, wanted: Option<&Text>) -> Result<Text> {
-    while wanted != Some(&name)
+    while !wanted.map_or(Ok(false), |wanted| wanted.is_same(&name))?
         && let Some(target) = meaning(vm, &name)?
     {
         meter::work(1)?;
@@ -73,7 +73,7 @@ words! {
     example ":+ :plus alias 1 2 plus" => "3";
     fn alias(&mut vm, old: Text, new: Text) -> Result {
         check_unprotected(&new)?;
-        if follow(vm, old.clone(), Some(&new))? == new {
+        if follow(vm, old.clone(), Some(&new))?.is_same(&new)? {
             let message = format!("`{}` would become an alias of itself", abridged(&new));
             return Err(Kind::Value.fault(message).help("the existing name comes first: `:old :new alias`"));
         }

@@ -7,7 +7,8 @@ use super::declare::words;
 use super::strings::{offset, trimmed};
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result};
-use crate::value::{Builder, List, Text, Value, characters, order_bytes, pieces};
+use crate::strides;
+use crate::value::{Builder, List, Text, Value, characters, pieces};
 
 /// Bytes searched between two looks at the meter.
 const WINDOW: usize = 1 << 16;
@@ -38,7 +39,7 @@ fn find_long(needle: &[u8], text: &[u8]) -> Result<Option<usize>> {
         leaving = times_plus(leaving, base, 0);
     }
     for start in 0..=last {
-        if hash == wanted && order_bytes(needle, &text[start..][..needle.len()])?.is_eq() {
+        if hash == wanted && strides::same(needle, &text[start..][..needle.len()])? {
             return meter::work_on_text(start % WINDOW + needle.len()).map(|()| Some(start));
         }
         if (start + 1) % WINDOW == 0 {
@@ -154,7 +155,10 @@ fn after_first_match<'t>(pattern: &str, text: &'t str) -> Result<Option<&'t str>
 fn edit_distance(rows: &Text, columns: &Text) -> Result<usize> {
     // For each column, how much its cell exceeds the one to its left, in the last row done.
     let mut rises = Metered::default();
-    rises.extend(std::iter::repeat_n(1_i8, columns.char_count()))?;
+    rises.reserve(columns.char_count())?;
+    for stride in strides::over(columns.char_count()) {
+        rises.extend(stride?.map(|_| 1_i8))?;
+    }
     let mut unseen = rows.chars();
     while !unseen.as_str().is_empty() {
         meter::work(64)?;
@@ -243,14 +247,18 @@ words! {
     ["string.prefix"] "part s -- b" .bench(S)
     example ":he :hello string.prefix" => "true";
     fn has_prefix(part: Text, text: Text) -> Result<bool> {
-        meter::work_on_text(part.len().min(text.len())).map(|()| text.starts_with(part.as_str()))
+        let len = part.len().min(text.len());
+        meter::work_on_text(len)?;
+        strides::same(part.as_bytes(), &text.as_bytes()[..len])
     }
 
     /// Whether s ends with part.
     ["string.suffix"] "part s -- b" .bench(S)
     example ":he :hello string.suffix" => "false";
     fn has_suffix(part: Text, text: Text) -> Result<bool> {
-        meter::work_on_text(part.len().min(text.len())).map(|()| text.ends_with(part.as_str()))
+        let len = part.len().min(text.len());
+        meter::work_on_text(len)?;
+        strides::same(part.as_bytes(), &text.as_bytes()[text.len() - len..])
     }
 
     /// Whether the pattern matches the whole of s. `*` is any run of characters, and `?` any one.
@@ -267,7 +275,7 @@ words! {
             Ok(())
         })?;
         let Some(rest) = rest else { return Ok(false) };
-        let [held, wanted] = [rest, last].map(|text| text.chars().count());
+        let (held, wanted) = (strides::count_characters(rest)?, strides::count_characters(last)?);
         Ok(after_match(last, &rest[offset(rest, held.saturating_sub(wanted))?..])?.is_some())
     }
 

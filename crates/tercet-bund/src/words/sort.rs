@@ -4,14 +4,14 @@
 //! tie are then compared in full.
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 
 use super::declare::words;
 use crate::meter::{self, Metered};
 use crate::signal::{Kind, Result, Signal};
-use crate::value::{Items, Key, List, Map, Role, Tag, Value, View, pieces};
+use crate::strides;
+use crate::value::{Items, Key, List, Map, Role, Tag, Value, View};
 
 /// The most items that the standard library sorts between two looks at the interrupt.
 const RUN: usize = 1 << 19;
@@ -36,7 +36,8 @@ fn merge_runs<T: Copy>(items: &mut [T], mut run: usize, less: impl Fn(T, T) -> R
                 continue;
             }
             left.truncate(0);
-            left.extend(pair[..run].iter().copied())?;
+            left.reserve(run)?;
+            strides::over(run).try_for_each(|stride| left.extend(pair[stride?].iter().copied()))?;
             let (mut from_left, mut from_right) = (0, run);
             while from_left < run {
                 meter::tick(1)?;
@@ -158,57 +159,6 @@ fn as_key(value: &Value) -> Option<Key> {
     }
 }
 
-/// A hash that equal values share; none for a value that holds NaN, and so equals nothing.
-///
-/// It is the sum of a hash for each part and the way to it, since the order of a Map's entries must not matter.
-fn fingerprint(value: &Value, hasher: &RandomState) -> Result<Option<u64>> {
-    let of_text = |text: &str| {
-        pieces(text).try_fold(0, |sum: u64, piece| Ok::<_, Signal>(hasher.hash_one((sum, piece?))))
-    };
-    let (mut sum, mut unvisited, mut next) = (0_u64, Metered::default(), Some((0, value.clone())));
-    while let Some((path, part)) = next {
-        meter::work(1)?;
-        let mut visit = |step: (u8, u64), inner: Value| {
-            meter::tick(1).and_then(|()| unvisited.push((hasher.hash_one((path, step)), inner)))
-        };
-        let mut visit_items =
-            |list: &List| (0..).zip(list.iter()).try_for_each(|(index, item)| visit((0, index), item));
-        let (kind, content) = match part.view() {
-            View::Float(number) if number.is_nan() => return Ok(None),
-            // A whole Float must hash as the Integer that it equals.
-            View::Float(number) if number as i64 as f64 == number => (2, (number as i64).cast_unsigned()),
-            view => (
-                part.type_of().1,
-                match view {
-                    View::None | View::NoData => 0,
-                    View::Bool(truth) => truth.into(),
-                    View::Integer(number) => number.cast_unsigned(),
-                    View::Float(number) => number.to_bits(),
-                    View::Text(text) => of_text(text)?,
-                    View::Call(name) | View::Ptr(name) => of_text(name.text())?,
-                    View::Context(context) => of_text(&context.code().quoted_text()?.0)?,
-                    View::List(list) => visit_items(list).map(|()| 0)?,
-                    View::Lambda(lambda) => visit_items(&lambda.terms()?).map(|()| 0)?,
-                    View::Json(content) => visit((0, 0), content.clone()).map(|()| 0)?,
-                    View::Map(map) => {
-                        for (key, entry) in map.iter() {
-                            let step = match key.as_ref().view() {
-                                View::Text(text) => (1, of_text(text)?),
-                                _ => (0, key.as_ref().words()[1]),
-                            };
-                            visit(step, entry.clone())?;
-                        }
-                        0
-                    }
-                },
-            ),
-        };
-        sum = sum.wrapping_add(hasher.hash_one((path, kind, content)));
-        next = unvisited.pop();
-    }
-    Ok(Some(sum))
-}
-
 words! {
     /// Puts numbers, Strings or Lists in ascending order. Equal items keep their order.
     ["sort"] "l -- l" .bench(W)
@@ -259,7 +209,7 @@ words! {
                 if seen_keys.insert(key, Value::NONE)? < known {
                     continue;
                 }
-            } else if let Some(hash) = fingerprint(&item, &hasher)? {
+            } else if let Some(hash) = item.fingerprint(&hasher)? {
                 // Unequal items with one fingerprint take the keys that follow it.
                 let mut key = hash.cast_signed();
                 while let Some(earlier) = seen.get(&Key::from(key)) {

@@ -1,12 +1,12 @@
-//! Statistics and sequences. A word's *data* is the List on top, or otherwise `…`.
+//! Statistics. A word's *data* is the List on top, or otherwise `…`.
 
-use super::conditionals::optional;
 use super::convert;
 use super::declare::{Operand, words};
-use super::lists::count;
+
 use crate::meter::{self, Metered};
-use crate::signal::{Kind, Result, abridged, underflow, wrong_type};
-use crate::value::{List, Map, Text, Value, View};
+use crate::signal::{Kind, Result, Signal, underflow, wrong_type};
+use crate::strides;
+use crate::value::{List, Value, View};
 use crate::vm::Run;
 
 /// What becomes of a List that is a word's data.
@@ -14,6 +14,11 @@ use crate::vm::Run;
 enum Data {
     Taken,
     Kept,
+}
+
+#[cold]
+fn in_item(fault: Signal, index: usize) -> Signal {
+    fault.about(&format!("item {} of the data", index + 1))
 }
 
 fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: impl FnOnce(&mut [f64]) -> Result<T>) -> Result<T> {
@@ -32,12 +37,13 @@ fn summarise<T>(vm: &mut Run<'_>, data: Data, summary: impl FnOnce(&mut [f64]) -
         numbers.push(match item {
             View::Integer(number) => number as f64,
             View::Float(number) => number,
-            View::Text(text) => convert::to_float(text.clone().into())?,
+            View::Text(text) => {
+                convert::to_float(text.clone().into()).map_err(|fault| in_item(fault, index))?
+            }
             _ => {
-                return Err(wrong_type(
-                    "numbers or numeric Strings",
-                    &list.get(index).unwrap_or(Value::NONE),
-                ));
+                let fault =
+                    wrong_type("a number or a numeric String", &list.get(index).unwrap_or(Value::NONE));
+                return Err(in_item(fault, index).help("take the other items out first, with `filter`"));
             }
         })?;
     }
@@ -56,13 +62,9 @@ fn at_least(least: usize, numbers: &[f64]) -> Result<f64> {
     Ok(numbers.len() as f64)
 }
 
-/// Numbers handled between two looks at the interrupt.
-const PIECE: usize = 1 << 20;
-
 fn fold(numbers: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> Result<f64> {
-    numbers.chunks(PIECE).try_fold(start, |so_far, piece| {
-        meter::tick(piece.len()).map(|()| piece.iter().copied().fold(so_far, &step))
-    })
+    strides::over(numbers.len())
+        .try_fold(start, |so_far, stride| Ok(numbers[stride?].iter().copied().fold(so_far, &step)))
 }
 
 fn sum(numbers: &[f64], term: impl Fn(f64) -> f64) -> Result<f64> {
@@ -143,8 +145,8 @@ fn quantile(numbers: &mut [f64], percent: f64) -> Result<f64> {
 
 /// Puts at `rank` the number that a sort would, with none greater before it.
 fn select(mut numbers: &mut [f64], mut rank: usize) -> Result {
-    // The library's selection cannot be interrupted, so it gets only the last piece.
-    while numbers.len() > PIECE {
+    // The library's selection cannot be interrupted, so it gets only the last stride.
+    while numbers.len() > strides::STRIDE {
         let pivot = numbers[fastrand::usize(..numbers.len())];
         let less = to_front(numbers, |number| number.total_cmp(&pivot).is_lt())?;
         if rank < less {
@@ -162,13 +164,12 @@ fn select(mut numbers: &mut [f64], mut rank: usize) -> Result {
 /// Moves the wanted numbers before the others, and counts them.
 fn to_front(numbers: &mut [f64], wanted: impl Fn(f64) -> bool) -> Result<usize> {
     let mut count = 0;
-    for index in 0..numbers.len() {
-        if index % PIECE == 0 {
-            meter::poll()?;
+    for stride in strides::over(numbers.len()) {
+        for index in stride? {
+            let is_wanted = wanted(numbers[index]);
+            numbers.swap(count, index);
+            count += usize::from(is_wanted);
         }
-        let is_wanted = wanted(numbers[index]);
-        numbers.swap(count, index);
-        count += usize::from(is_wanted);
     }
     Ok(count)
 }
@@ -176,30 +177,6 @@ fn to_front(numbers: &mut [f64], wanted: impl Fn(f64) -> bool) -> Result<usize> 
 fn deviation(numbers: &mut [f64]) -> Result<f64> {
     let (count, mean) = (at_least(2, numbers)?, arithmetic(numbers)?);
     Ok((sum(numbers, |number| (number - mean).powi(2))? / (count - 1.0)).sqrt())
-}
-
-/// A number to 15 significant digits, which hides the error of a binary step such as 0.1.
-fn rounded(number: f64) -> f64 {
-    if number.fract() == 0.0 && number.abs() < 1e15 {
-        return number;
-    }
-    // The powers of ten that a Float holds exactly. Dividing by one rounds as reading a numeral does.
-    const SCALES: [f64; 23] = {
-        let (mut scales, mut power) = ([1.0; 23], 1);
-        while power < scales.len() {
-            scales[power] = scales[power - 1] * 10.0;
-            power += 1;
-        }
-        scales
-    };
-    if let Some(scale) = SCALES.into_iter().find(|scale| number.abs() * scale > 1e14)
-        && let scaled @ ..1e15 = number.abs() * scale
-        && let digits = (scaled + 0.5) as i64 as f64
-        && (scaled - digits).abs() < 0.5
-    {
-        return (digits / scale).copysign(number);
-    }
-    format!("{number:.14e}").parse().unwrap_or(number)
 }
 
 words! {
@@ -309,46 +286,5 @@ words! {
     example "[ 2 4 6 ] stat.stddev" => "2.0";
     fn standard_deviation(&mut vm) -> Result<f64> {
         summarise(vm, Data::Taken, deviation)
-    }
-
-    /// `N` (128) Floats from `X` (0.0) by `Step` (1.0). The `type` is `seq.ascending`, `seq.descending` or `single`.
-    ["seq"] "m -- l"
-    example "config :N 3 set :Step 0.1 set :X 0.1 set seq" => "[ 0.1 ::  0.2 ::  0.3 :: ]";
-    fn sequence(settings: Map) -> Result<List> {
-        let (items, start) = (optional(&settings, "N")?.unwrap_or(128), optional(&settings, "X")?.unwrap_or(0.0));
-        let step = optional(&settings, "Step")?.unwrap_or(1.0);
-        match optional::<Text>(&settings, "type")?.as_deref() {
-            None | Some("seq.ascending") => ascending(items, step, start),
-            Some("seq.descending") => descending(items, step, start),
-            Some("single") => List::filled(&Value::from(rounded(start)), count(items)?),
-            Some(other) => Err(Kind::Value
-                .fault(format!("no sequence has the type {:?}", abridged(other)))
-                .help("the types are seq.ascending, seq.descending and single")),
-        }
-    }
-
-    /// n Floats up from x, each rounded to 15 significant digits.
-    ["seq.asc"] "n step x -- l"
-    example "3 0.5 1 seq.asc" => "[ 1.0 ::  1.5 ::  2.0 :: ]";
-    fn ascending(items: i64, step: f64, start: f64) -> Result<List> {
-        List::collect((0..count(items)?).map(|index| Ok(rounded(start + index as f64 * step).into())))
-    }
-
-    /// n Floats down from x, each rounded to 15 significant digits.
-    ["seq.desc"] "n step x -- l"
-    example "3 2 1 seq.desc" => "[ 1.0 ::  -1.0 ::  -3.0 :: ]";
-    fn descending(items: i64, step: f64, start: f64) -> Result<List> {
-        ascending(items, -step, start)
-    }
-}
-
-#[cfg(test)]
-#[test]
-fn rounding_agrees_with_printing_15_digits() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..50_000 {
-        let digits = if random.bool() { random.f64() - 0.5 } else { f64::from(random.i32(-999..999)) * 0.1 };
-        let number = digits * 10_f64.powi(random.i32(-12..18));
-        assert_eq!(Ok(rounded(number)), format!("{number:.14e}").parse(), "{number:e}");
     }
 }

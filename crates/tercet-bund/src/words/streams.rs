@@ -16,7 +16,7 @@ use crate::vm::Run;
 
 /// The levels of the log, in the order of [`Request::Verbosity`].
 #[derive(Clone, Copy, Debug)]
-enum Level {
+pub(super) enum Level {
     Error,
     Warn,
     Info,
@@ -24,7 +24,7 @@ enum Level {
     Trace,
 }
 
-fn log(vm: &mut Run<'_>, level: Level, message: &Text) -> Result {
+pub(super) fn log(vm: &mut Run<'_>, level: Level, message: &Text) -> Result {
     if vm.host.call(Request::Verbosity)?.number()? < level as i64 {
         return Ok(());
     }
@@ -148,7 +148,7 @@ words! {
         }
     }
 
-    /// The same, trimmed.
+    /// As `read_line`, but trimmed.
     [] "-- s b" .closed().waits();
     fn read_answer(&mut vm) -> Result<(Text, bool)> {
         let (line, found) = read_line(vm)?;

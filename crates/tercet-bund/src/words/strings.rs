@@ -260,6 +260,6 @@ words! {
                     .help("it must be groups of four of A-Z, a-z, 0-9, + and /, padded with =, and no white space")
             })?.into_iter())?;
         }
-        Text::new(str::from_utf8(&bytes).map_err(|_| Kind::Value.fault("the decoded bytes are not UTF-8"))?)
+        Text::new(simdutf8::basic::from_utf8(&bytes).map_err(|_| Kind::Value.fault("the decoded bytes are not UTF-8"))?)
     }
 }

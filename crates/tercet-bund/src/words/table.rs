@@ -82,7 +82,9 @@ pub fn entries() -> &'static [Entry] {
 
 /// The built-in word that source text calls by this name.
 pub fn lookup(name: &str) -> Option<EntryId> {
-    LANGUAGE.get(name).copied()
+    /// No word's name is nearly so long, and a guest's may be too long to hash at once.
+    const LONGEST: usize = 256;
+    if name.len() > LONGEST { None } else { LANGUAGE.get(name).copied() }
 }
 
 /// The built-in word that another is written with.

@@ -1,6 +1,6 @@
 use tercet_bund::{Options, Vm};
 use tercet_core::host::Capture;
-use tercet_core::{Interrupt, Limits, Machine, Progress, Usage};
+use tercet_core::{Interrupt, Limit, Limits, Machine, Progress, Usage, Watch};
 
 use crate::{check, finish, load, observe};
 
@@ -37,6 +37,8 @@ const LONG_WORDS: &[(&str, &str)] = &[
     ("'.*[^A-Z]|[A-Z]' :A 5000 *", "string.regex.matches"),
     ("' ' 2000000 *", "bund.eval"),
     ("999999 1 :é 1000000 *", "string.slice"),
+    (":a 2000000 * :a 2000000 *", "string.prefix"),
+    ("'1' '0' 2000000 * +", "convert.to_int"),
 ];
 
 fn usage(source: &str) -> Usage {
@@ -57,22 +59,57 @@ fn long_words_pay_fuel() {
     }
 }
 
+/// How a word ends, if something is done to the interrupt just before it.
+fn stop_within(operands: &str, word: &str, disturb: fn(&Interrupt)) -> Result<Progress, &'static str> {
+    let interrupt = Interrupt::default();
+    let options = Options { interrupt: interrupt.clone(), ..Options::default() };
+    let (mut vm, mut host) = (Vm::new(&load(&format!("{operands} nl {word}")), options), Capture::default());
+    while host.output.is_empty() {
+        assert_eq!(vm.run(&mut host, 1), Ok(Progress::Paused));
+    }
+    disturb(&interrupt);
+    finish(&mut vm, &mut host).map_err(|stop| stop.diagnostic().kind)
+}
+
 #[test]
 fn long_words_notice_an_interrupt() {
     for (operands, word) in LONG_WORDS {
-        let interrupt = Interrupt::default();
-        let options = Options { interrupt: interrupt.clone(), ..Options::default() };
-        let (mut vm, mut host) =
-            (Vm::new(&load(&format!("{operands} nl {word}")), options), Capture::default());
-        while host.output.is_empty() {
-            assert_eq!(vm.run(&mut host, 1), Ok(Progress::Paused));
-        }
-        interrupt.cancel();
+        assert_eq!(stop_within(operands, word, Interrupt::cancel), Err("interrupted"), "{word}");
+    }
+}
+
+/// Raises the interrupt at the look that comes after so many others.
+#[derive(Debug)]
+struct After(u32);
+
+impl Watch for After {
+    fn check(&mut self) -> Result<(), Limit> {
+        self.0 = self.0.checked_sub(1).ok_or(Limit::Cancelled)?;
+        Ok(())
+    }
+}
+
+#[test]
+fn a_pass_that_is_paid_for_in_advance_still_notices_an_interrupt() {
+    for (operands, word) in [
+        ("'1' ' ' 4000000 * +", "json.parse"),
+        ("' ' 4000000 * 'x' +", "json.parse"),
+        (":a 4000000 * :a 4000000 *", "string.suffix"),
+        (":a 4000000 * :a 4000000 *", "=="),
+        ("1 '}' ' ' 4000000 * + '{a' +", "format"),
+    ] {
         assert_eq!(
-            finish(&mut vm, &mut host).map_err(|stop| stop.diagnostic().kind),
+            stop_within(operands, word, |interrupt| interrupt.set_watch(Some(Box::new(After(8))))),
             Err("interrupted"),
             "{word}"
         );
+    }
+}
+
+#[test]
+fn an_operand_that_the_host_would_copy_is_bounded() {
+    for word in ["file", "use", "sh", "env.get", "url", ":s swap file.write"] {
+        check(&[(&format!(":a 600000 * {word}"), "<io>")]);
     }
 }
 
@@ -181,6 +218,9 @@ fn words_that_work_in_pieces_give_the_same_results() {
         ("0 1100001 range { 3 swap % } map stat.median print", "1.0"),
         (r#"'1' "\n" 3000000 * + bund.eval print"#, "1"),
         ("{ :x 100000 * raise } try drop :context get len print", "100000"),
+        ("'42' '0' 900000 * + '-' + convert.to_int print", "-42"),
+        ("'1' '0' 900000 * + '.' + convert.to_float print", "0.0"),
+        ("'$[?search(@, $[0])]' :a :a 40000 * pair json.path print", "[]"),
         (":a 1048577 * compile", "<syntax>"),
         (r"'\pL' 501 * :a string.regex", "<value>"),
         (r"'[\s\S]' 13 * '(?i)' + :a string.regex", "<value>"),
@@ -198,10 +238,10 @@ fn compiled_text_keeps_its_loops() {
 
 #[test]
 fn only_a_process_that_is_ending_leaves_a_dropped_value_unfreed() {
-    let held = |ends_process, is_cancelled| {
+    let held = |value: &str, ends_process, is_cancelled| {
         let mut interrupt = Interrupt::default();
         interrupt.ends_process = ends_process;
-        let program = load("0 5000 range { dup pair } map nl drop");
+        let program = load(&format!("{value} nl clear"));
         let mut vm = Vm::new(&program, Options { interrupt: interrupt.clone(), ..Options::default() });
         let mut host = Capture::default();
         while host.output.is_empty() {
@@ -213,7 +253,13 @@ fn only_a_process_that_is_ending_leaves_a_dropped_value_unfreed() {
         assert_eq!(finish(&mut vm, &mut host), Ok(Progress::Finished(0)));
         vm.usage().memory
     };
-    let level = held(false, false);
-    assert_eq!([held(true, false), held(false, true)], [level; 2]);
-    assert!(held(true, true) > level + 5000 * 16);
+    for value in ["0 5000 range { dup pair } map", "list 30000 { pair } times", "30000 { dup pair } times"] {
+        // A thread that has been abandoned goes on leaking for a while.
+        let check = || {
+            let level = held(value, false, false);
+            assert_eq!([held(value, true, false), held(value, false, true)], [level; 2], "{value}");
+            assert!(held(value, true, true) > level + 5000 * 16, "{value}");
+        };
+        std::thread::scope(|scope| scope.spawn(check).join().unwrap());
+    }
 }

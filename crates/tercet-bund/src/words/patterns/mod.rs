@@ -10,6 +10,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use self::pattern::Pattern;
+pub(super) use self::syntax::LONGEST_PATTERN;
 use super::declare::words;
 use super::json_path::Paths;
 use crate::meter;
@@ -33,6 +34,12 @@ impl Patterns {
     /// Lends a pattern to `search`. The price is the same whether or not it was compiled already.
     fn with<T>(&mut self, source: &str, search: impl FnOnce(&mut Pattern) -> Result<T>) -> Result<T> {
         meter::work(source.len())?;
+        if source.len() > LONGEST_PATTERN {
+            return Err(syntax::bad_pattern(
+                source,
+                format!("it is longer than {} KiB", LONGEST_PATTERN >> 10),
+            ));
+        }
         let (pattern, before) = match self.compiled.get_mut(source) {
             Some(pattern) => {
                 let before = pattern.bytes();

@@ -7,7 +7,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use crate::meter;
 use crate::signal::{Kind, Result, Signal, abridged};
 
-const LONGEST_PATTERN: usize = 32 << 10;
+pub const LONGEST_PATTERN: usize = 32 << 10;
 
 /// The most classes such as `\w` and `\pL`, each of which is a table of some KiB.
 const MOST_TABLES: usize = 500;
@@ -26,9 +26,6 @@ pub fn bad_pattern(pattern: &str, problem: impl std::fmt::Display) -> Signal {
 
 /// The pattern's tree, and the fuel that making it is worth.
 pub fn parse(source: &str) -> Result<(Hir, usize)> {
-    if source.len() > LONGEST_PATTERN {
-        return Err(bad_pattern(source, format!("it is longer than {} KiB", LONGEST_PATTERN >> 10)));
-    }
     let ast = ast::parse::Parser::new().parse(source).map_err(|error| bad_pattern(source, error.kind()))?;
     let Ok(Classes { tables, folded, .. }) = ast::visit(&ast, Classes::default());
     if tables > MOST_TABLES || folded > MOST_FOLDED {
