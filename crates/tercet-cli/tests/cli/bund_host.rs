@@ -33,6 +33,51 @@ fn a_table_in_doubt_is_refused() {
 }
 
 #[test]
+fn lines_around_a_table_earn_a_warning_until_a_slot_settles_them() {
+    let text = "Sales,,\r\n\r\n,,\r\nname,qty,price\r\npen,2,1.5\r\nTotal,2,\r\n,,\r\n\r\n";
+    let advice = ["line 4", "`:skip 2 set`", "line 6", "`:footer 2 set`"];
+    assert_has(stderr(&table(text, "").success()), &advice);
+    table(text, ":skip 2 set :footer 2 set").success().stdout(r#"["pen",2,1.5]"#).stderr("");
+    table(text, ":skip 2 set :footer 0 set :column :QTY set").success().stdout("[2,2,null]").stderr("");
+    table(text, ":skip 99 set :footer 99 set").success().stdout("").stderr("");
+    assert_has(stderr(&table(text, ":skip -1 set").code(1)), &["skip", "-1"]);
+    for plain in ["name\n\"Lee, A\"\n", ",a,b\nx,y,z\n", "a\n1,2\n", "total,b\n", "kind\ntotal\n"] {
+        table(plain, "").success().stderr("");
+    }
+}
+
+#[test]
+fn a_header_may_differ_in_case_if_no_other_does() {
+    table("a,A\n1,2", ":column :A set").success().stdout("[2]");
+    assert_has(stderr(&table("Ab,aB\n1,2", ":column :ab set").code(1)), &["key", "Ab, aB"]);
+}
+
+#[test]
+fn a_text_file_reads_alike_however_it_was_saved() {
+    let (folder, long) = (folder_with(&[]), "é語😀".repeat(30_000));
+    let read = |bytes: Vec<u8>| {
+        std::fs::write(folder.path().join("t"), bytes).unwrap();
+        run_in(&folder, &["run", "--allow-read", ".", "-e", ":t io.textfile json.dump print"])
+    };
+    for (first, end) in [("a", "\n"), ("a", "\r"), (&long, "\r\n")] {
+        let text = format!("\u{feff}{first}{end}{end} b {end}");
+        for bytes in [text.encode_utf16().flat_map(u16::to_le_bytes).collect(), text.into_bytes()] {
+            read(bytes).success().stdout(format!(r#"["{first}",""," b "]"#));
+        }
+    }
+    read(b"a\rb\nc\r".into()).success().stdout(r#"["a\rb","c\r"]"#);
+    let damaged = [format!("\u{fffd}\n{long}\n").as_bytes(), b"caf\xe9"].concat();
+    assert_has(stderr(&read(damaged).code(1)), &["line 3", "UTF-8"]);
+}
+
+#[test]
+fn a_fault_names_the_file_at_the_end_of_a_long_path() {
+    let source = format!("'{}missing.txt' file", "./".repeat(40));
+    let failed = run_in(&folder_with(&[]), &["run", "--allow-read", ".", "-e", &source]).code(1);
+    assert_has(stderr(&failed).lines().next().unwrap(), &["missing.txt"]);
+}
+
+#[test]
 fn a_hot_word_uses_files_beside_its_own() {
     let folder =
         folder_with(&[("main.bund", "'lib/a.bund' use 0 300 { drop next } times print"), ("b.bund", "2 +")]);
