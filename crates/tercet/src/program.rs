@@ -107,7 +107,8 @@ impl Program {
     }
 
     /// A bare machine at the start of this program, unless that alone passes a limit. It is for those who bring a
-    /// [`Host`](crate::Host) of their own; others use a [`Sandbox`](crate::Sandbox).
+    /// [`Host`](crate::Host) of their own; others use a [`Sandbox`](crate::Sandbox). A BUND machine that has no room
+    /// says so when it is run.
     pub fn start(&self, options: &Options) -> Result<Vm, Stop> {
         self.start_with(options.clone(), None)
     }

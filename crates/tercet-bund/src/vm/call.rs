@@ -6,9 +6,9 @@ use std::time::Instant;
 use serde_core::de::DeserializeOwned;
 use tercet_core::{Host, Interrupt, Progress, Stop};
 
-use super::{Callee, Entered, Outcome, Ring, Run, State, Stopped, Vm};
+use super::{Callee, Entered, Outcome, Ring, Run, State, Stopped, Vm, no_room_to_start};
 use crate::embed::{Arguments, Stack, from_value};
-use crate::meter;
+use crate::meter::{self, Lent};
 use crate::signal::{Kind, Result, Signal};
 use crate::value::{List, Text, Value};
 
@@ -192,9 +192,11 @@ impl Vm {
         }
     }
 
-    /// Removes the top of the current stack, if it is a `T`.
+    /// Removes the top of the current stack, if it is a `T`. That is no part of a run, so nothing interrupts it.
     pub fn pop<T: DeserializeOwned>(&mut self) -> Stopped<T> {
-        self.metered(|state| Ok(Stack(&mut state.world.stack).pop()?))
+        let (state, never) = (self.state.as_mut().ok_or_else(no_room_to_start)?, Interrupt::NO_FLAG);
+        let _meter = Lent::new(&mut self.meter.fuel, &mut self.meter.memory, &never);
+        Stack(&mut state.world.stack).pop().map_err(|error| error.0.into_stop())
     }
 
     /// Ends a call that has finished with `status`, and gives what it left: None, one value, or a List of several.

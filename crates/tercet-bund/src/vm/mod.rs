@@ -81,6 +81,12 @@ impl Vm {
         Self { state, meter, interrupt: options.interrupt, outcome: None, program: program.clone() }
     }
 
+    /// Fails if the memory limit leaves no room even to start.
+    #[inline]
+    pub fn check_room(&self) -> Stopped<()> {
+        self.state.as_ref().map(drop).ok_or_else(no_room_to_start)
+    }
+
     /// The program that it started with.
     pub fn program(&self) -> &Program {
         &self.program
@@ -120,6 +126,7 @@ impl Vm {
     }
 }
 
+#[cold]
 fn no_room_to_start() -> Stop {
     Signal::from(Limit::Memory).into_stop()
 }

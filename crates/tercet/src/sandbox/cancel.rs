@@ -35,7 +35,7 @@ impl Canceller {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Ends the run or call in progress or, if there is none, the next one. Later ones go ahead.
+    /// Ends the run or call that is in progress or paused or, if there is none, the next one. Later ones go ahead.
     pub fn cancel(&self) {
         let mut target = self.target();
         target.interrupt.cancel();

@@ -87,7 +87,8 @@ impl Config {
     ///
     /// A program pauses only between instructions, so one that has begun, such as a sort, runs on credit. The
     /// debt is paid from the next fuel that is added, before anything else runs or a result is given. An
-    /// instruction that needs more is stopped, and its run cannot be resumed.
+    /// instruction that needs more is stopped, and its run cannot be resumed. The copy of a result may overdraw
+    /// too, and is given at once.
     pub fn overdraft(self, units: u64) -> Self {
         self.with(|settings| settings.overdraft = units.max(1))
     }

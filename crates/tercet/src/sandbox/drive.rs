@@ -39,8 +39,16 @@ pub(super) fn start(program: &Program, config: &Config, interrupt: &Interrupt, a
     let options =
         Options { limits, interrupt: interrupt.clone(), jit: settings.jit, octopus: Default::default() };
     let mut vm = program.start_with(options, settings.words.clone())?;
+    if let Engine::Bund(machine) = &vm.engine {
+        machine.check_room()?;
+    }
     settings.attachments.iter().for_each(|attach| attach(&mut vm.engine));
     Ok(vm)
+}
+
+#[cold]
+fn cancelled() -> Error {
+    Stop::from(HostError::Limit(Limit::Cancelled)).into()
 }
 
 impl Sandbox {
@@ -72,10 +80,7 @@ impl Sandbox {
         self.begin(Phase::Calling)?;
         let slice = self.allowance.saturating_sub(self.vm.fuel_used()).min(FIRST_SLICE);
         let called = self.contain(|vm, host| vm.bund()?.call(host, slice, word, arguments))?;
-        if !matches!(called, Ok(None)) {
-            self.end();
-        }
-        called.map_err(|stop| self.rearm_after(stop.into()))
+        if matches!(called, Ok(None)) { Ok(None) } else { self.conclude(called) }
     }
 
     /// Starts the clock, unless a cancel is waiting.
@@ -83,7 +88,7 @@ impl Sandbox {
     fn begin(&mut self, phase: Phase) -> Result {
         self.heed_canceller();
         if self.host.interrupt.is_cancelled() {
-            return Err(self.rearm_after(Stop::from(HostError::Limit(Limit::Cancelled)).into()));
+            return Err(self.refuse_to_begin());
         }
         if self.phase != Phase::Idle {
             self.host.release();
@@ -95,6 +100,15 @@ impl Sandbox {
         Ok(())
     }
 
+    /// A waiting cancel also ends the run or call that is paused.
+    #[cold]
+    fn refuse_to_begin(&mut self) -> Error {
+        match self.phase {
+            Phase::Running | Phase::Calling => self.fail(cancelled()),
+            Phase::Fresh | Phase::Idle => self.rearm_after(cancelled()),
+        }
+    }
+
     fn start_clock(&mut self) {
         self.host.interrupt.deadline = self.timeout.and_then(|time| Instant::now().checked_add(time));
         self.vm.set_deadline(self.host.interrupt.deadline);
@@ -104,6 +118,16 @@ impl Sandbox {
     fn end(&mut self) {
         self.phase = Phase::Idle;
         self.host.release();
+    }
+
+    /// Ends a run or call that has its `result`. A cancel that came meanwhile was meant for this one, not the next.
+    #[inline(always)]
+    fn conclude<T>(&mut self, result: Result<T, Stop>) -> Result<T> {
+        self.end();
+        match result {
+            Ok(_) if self.host.interrupt.is_cancelled() => Err(self.rearm_after(cancelled())),
+            result => result.map_err(|stop| self.rearm_after(stop.into())),
+        }
     }
 
     /// Does `work`, in which the embedder's code may panic.
@@ -147,10 +171,10 @@ impl Sandbox {
         (self.host.interrupt, self.heeds_canceller) = (interrupt, true);
     }
 
-    /// A cancel is spent once it has been reported.
+    /// A cancel is spent once a run or call has ended with an error.
     #[cold]
     fn rearm_after(&mut self, error: Error) -> Error {
-        if let Some(canceller) = self.canceller.get().filter(|_| error.limit() == Some(Limit::Cancelled)) {
+        if let Some(canceller) = self.canceller.get().filter(|_| self.host.interrupt.is_cancelled()) {
             canceller.target().interrupt = Interrupt::default();
             self.take_cancellers_interrupt();
         }
@@ -242,7 +266,6 @@ impl Sandbox {
                 )))
             }),
         };
-        self.end();
-        flushed.map_err(Stop::from).and(result).map_err(|stop| self.rearm_after(stop.into()))
+        self.conclude(flushed.map_err(Stop::from).and(result))
     }
 }

@@ -1,11 +1,11 @@
 //! Limits, cancels and grants, and the sandbox after them.
 
-use std::sync::mpsc;
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use tercet::host::Grants;
-use tercet::{Config, Limit, Program};
+use tercet::{Canceller, Config, Limit, Program};
 
 use crate::{sandbox, start};
 
@@ -129,4 +129,48 @@ fn a_second_run_starts_afresh_with_the_fuel_that_is_left() {
     assert_eq!((sandbox.run(), &*sandbox.output()), (Ok(3), "xaxb"));
     assert_eq!(sandbox.fuel(), Some(left - (100 - left)));
     assert_eq!(sandbox.resume::<u8>().unwrap_err().message(), "no run or call is paused");
+}
+
+#[test]
+fn a_cancel_in_the_last_steps_of_a_call_spares_the_next() {
+    let canceller = Arc::new(OnceLock::<Canceller>::new());
+    let shared = canceller.clone();
+    let config = Config::new().word("cancel", move || shared.get().unwrap().cancel());
+    let source = ":short { cancel 1 } register  :long { 200000 { drop } times short } register
+                  :misfit { cancel :text } register  :answer { 42 } register";
+    let mut sandbox = start(&config, source);
+    canceller.set(sandbox.canceller()).unwrap();
+    for (word, kind) in [("short", "interrupted"), ("long", "interrupted"), ("misfit", "type")] {
+        assert_eq!(sandbox.call::<i64>(word, ()).unwrap_err().kind(), kind);
+        assert_eq!(sandbox.call("answer", ()), Ok(42), "{word}");
+    }
+}
+
+#[test]
+fn a_cancel_ends_a_paused_call_whatever_comes_next() {
+    let mut sandbox = start(&Config::new().fuel(100), WORDS);
+    assert!(sandbox.call::<()>("spin", ()).unwrap_err().can_resume());
+    sandbox.canceller().cancel();
+    sandbox.add_fuel(100);
+    assert_eq!(sandbox.call::<u8>("answer", ()).unwrap_err().limit(), Some(Limit::Cancelled));
+    assert_eq!(sandbox.resume::<()>().unwrap_err().message(), "no run or call is paused");
+    assert_eq!(sandbox.call("answer", ()), Ok(42));
+}
+
+#[test]
+fn a_result_can_be_taken_after_the_time_of_its_run() {
+    let time = 25 * SOON;
+    let mut sandbox = start(&Config::new().timeout(time), "0 100000 range");
+    let canceller = sandbox.canceller();
+    sandbox.run().unwrap();
+    thread::sleep(time);
+    canceller.cancel();
+    assert_eq!(sandbox.pop::<Vec<i64>>().map(|numbers| numbers.len()), Ok(100_000));
+    assert_eq!(sandbox.run().unwrap_err().limit(), Some(Limit::Cancelled));
+}
+
+#[test]
+fn a_program_that_alone_passes_the_memory_limit_does_not_start() {
+    let program = Program::bund(&"1 drop ".repeat(10_000)).unwrap();
+    assert_eq!(Config::new().memory(10_000).start(&program).unwrap_err().limit(), Some(Limit::Memory));
 }
