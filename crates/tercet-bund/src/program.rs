@@ -5,6 +5,8 @@ use std::sync::Arc;
 use tercet_core::{Diagnostic, Limit, Limits, MAX_PROGRAM_BYTES, Meter, Source};
 
 use crate::check::check;
+use crate::embed::HostWords;
+use crate::embed::table::Hosted;
 use crate::meter::{self, Held, Installed};
 use crate::optimised::Units;
 use crate::read::binary::{self, File};
@@ -81,8 +83,13 @@ impl Program {
     /// Analyses the program, and gives all findings in the order of the text, [`Program::warnings`] among them.
     /// An error is a fault that no run can avoid.
     pub fn check(&self) -> Vec<Diagnostic> {
+        self.check_with(None)
+    }
+
+    /// As [`Program::check`], for machines that have these host words.
+    pub fn check_with(&self, words: Option<Arc<HostWords>>) -> Vec<Diagnostic> {
         let _meter = Installed::new(meter::UNLIMITED, None);
-        let mut found = [self.warnings(), &check(&self.0.main)].concat();
+        let mut found = [self.warnings(), &check(&self.0.main, &Hosted { shared: words })].concat();
         found.sort_by_key(|found| found.place.as_ref().map(|place| (place.line, place.column)));
         found
     }

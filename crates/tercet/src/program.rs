@@ -102,6 +102,7 @@ impl Program {
     }
 
     /// What analysis finds, beyond what loading does: warnings, and as errors the faults that no run can avoid.
+    /// It knows no host words; [`Config::check`](crate::Config::check) does.
     pub fn check(&self) -> Vec<Diagnostic> {
         if let Self::Bund(program) = self { program.check() } else { Vec::new() }
     }

@@ -13,6 +13,8 @@ use tercet_core::{Diagnostic, Severity};
 
 use self::depth::Effect;
 use self::survey::Survey;
+use crate::embed::table::Hosted;
+use crate::embed::word::Body;
 use crate::plain::{Code, Op};
 use crate::signal::abridged;
 use crate::term::{At, Origin};
@@ -26,16 +28,18 @@ const MOST: usize = 100;
 struct Checker<'a> {
     origin: &'a Origin,
     survey: &'a Survey,
+    hosted: &'a Hosted,
     /// The effects of the words that have been walked, of those that have a single definition.
     effects: HashMap<&'a str, Effect>,
     found: Vec<Diagnostic>,
 }
 
-/// The findings in a whole program. A meter must be installed.
-pub fn check(main: &Lambda) -> Vec<Diagnostic> {
+/// The findings in a whole program, which may call the `hosted` words. A meter must be installed.
+pub(crate) fn check(main: &Lambda, hosted: &Hosted) -> Vec<Diagnostic> {
     let survey = Survey::of(main);
     let origin = &main.code().origin;
-    let mut checker = Checker { origin, survey: &survey, effects: HashMap::default(), found: Vec::new() };
+    let mut checker =
+        Checker { origin, survey: &survey, hosted, effects: HashMap::default(), found: Vec::new() };
     for (lambda, name) in &survey.lambdas {
         let effect = checker.walk(lambda.code(), false);
         if let Some(name) = name.as_ref().filter(|name| survey.definitions[*name].count == 1) {
@@ -57,6 +61,15 @@ impl Checker<'_> {
         }
     }
 
+    /// The effect of the host word of this name, as far as its types tell.
+    fn host_effect(&self, name: &str) -> Option<Effect> {
+        Some(match *self.hosted.get(self.hosted.index(name)?).word.0 {
+            Body::Typed { takes, gives, .. } => Effect::of([takes, 0], [gives, 0]),
+            Body::Async { takes, .. } => Effect { needs: [takes as i64, 0], change: [None, Some(0)] },
+            Body::Open(_) => Effect::default(),
+        })
+    }
+
     fn unknown_word(&mut self, at: At, name: &str, certain: bool) {
         self.report(at, certain, |this| {
             let shown = abridged(name);
@@ -64,7 +77,8 @@ impl Checker<'_> {
                 let message = format!("`{shown}` is called before it is defined");
                 return Diagnostic::error("undefined", message).help("move its definition above this call");
             }
-            let near = nearest(&shown, this.survey.definitions.keys().map(Text::as_str));
+            let near =
+                nearest(&shown, this.survey.definitions.keys().map(Text::as_str).chain(this.hosted.names()));
             Diagnostic::error("undefined", format!("there is no word `{shown}`"))
                 .help(advice_on_name(&shown, &near))
         });

@@ -9,7 +9,7 @@ use super::survey::{Call, is_opaque, may_not_return};
 use super::traits::Traits;
 use crate::plain::{Code, Flat, Instruction, NO_BLOCKS, Op};
 use crate::signal::abridged;
-use crate::value::Lambda;
+use crate::value::{Lambda, Text};
 use crate::words::Breaks;
 
 struct Walk<'a, 'b> {
@@ -158,10 +158,14 @@ impl Walk<'_, '_> {
         let is_certain = self.is_main && self.is_inevitable();
         let is_defined = survey.definition(name).is_some_and(|word| !is_certain || word.from < self.pc);
         let is_unsure = !is_certain && survey.may_define(name);
-        let mut effect = None;
+        let (mut effect, hosted) = (None, self.checker.host_effect(name));
         if is_defined {
-            // A built-in word of the same name may still be in force.
-            effect = self.checker.effects.get(name).copied().filter(|_| builtin.is_none() && !is_unsure);
+            // A built-in or host word of the same name may still be in force.
+            let is_sure = builtin.is_none() && hosted.is_none() && !is_unsure;
+            effect = self.checker.effects.get(name).copied().filter(|_| is_sure);
+        } else if let Some(effect) = hosted {
+            self.apply(if is_unsure { Effect::default() } else { effect }, name);
+            return self.is_clear &= !is_unsure;
         } else if let Some(entry) = builtin {
             return self.builtin(entry);
         } else if !is_unsure {
@@ -183,8 +187,16 @@ impl Walk<'_, '_> {
 
     #[inline(always)]
     fn delay(&mut self) {
-        let survey = self.checker.survey;
-        if let Some(Call::Named(name, None)) = Call::delayed(self.flat, self.pc)
+        let Checker { survey, hosted, .. } = *self.checker;
+        if let Op::Delay(name) = self.flat.instructions[self.pc].op
+            && let Some(name) = self.flat.constants[name as usize].get::<Text>()
+            && hosted.applicative(name).is_some()
+        {
+            // It runs at once, so a `done` after it runs some other call.
+            self.is_clear = false;
+            self.apply(Effect::default(), name);
+        } else if let Some(Call::Named(name, None)) = Call::delayed(self.flat, self.pc)
+            && hosted.index(name).is_none()
             && survey.definition(name).is_none()
             && !survey.may_define(name)
         {

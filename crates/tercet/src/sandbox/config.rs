@@ -8,7 +8,7 @@ use tercet_bund::embed::HostWords;
 
 use super::devices::Attachment;
 use crate::host::Grants;
-use crate::{IntoWord, JitMode, Program, Result, Sandbox};
+use crate::{Diagnostic, IntoWord, JitMode, Program, Result, Sandbox};
 
 /// The limits, grants and host functions of a [`Sandbox`]. Make one, and start any number of sandboxes from it.
 ///
@@ -76,6 +76,23 @@ impl Config {
     /// A new sandbox that has not yet run `program`. It fails if the program alone passes the memory limit.
     pub fn start(&self, program: &Program) -> Result<Sandbox> {
         Sandbox::with(self.clone(), program)
+    }
+
+    /// As [`Program::check`], but it knows the host words and their stack effects.
+    ///
+    /// ```
+    /// use tercet::{Config, Program};
+    ///
+    /// let config = Config::new().word("double", |number: i64| 2 * number);
+    /// assert!(config.check(&Program::bund("21 double")?).is_empty());
+    /// assert_eq!(config.check(&Program::bund("double")?)[0].kind, "underflow");
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
+    pub fn check(&self, program: &Program) -> Vec<Diagnostic> {
+        match program {
+            Program::Bund(program) => program.check_with(self.0.words.clone()),
+            other => other.check(),
+        }
     }
 
     /// The units of work that a sandbox starts with, for all its runs and calls. It pauses when they are gone.

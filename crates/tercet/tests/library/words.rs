@@ -149,3 +149,34 @@ fn a_sandbox_outlives_a_panic_in_any_tier() {
         assert_eq!(held[1], held[2]);
     }
 }
+
+#[test]
+fn checking_knows_the_host_words() {
+    let config = Config::new()
+        .word("rate", |_: String| 1.5)
+        .word("later", async |number: i64| number)
+        .word("dup", || 1)
+        .applicative("seven", || 7);
+    let findings = |format, source: &str| {
+        let found = config.check(&Program::load(format, "rule", source.into()).unwrap());
+        found
+            .iter()
+            .map(|found| format!("{:?} {}", found.severity, found.kind))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    for (source, expected) in [
+        (":EUR rate println  :f { rate } register  1 later println  dup println", ""),
+        ("rate", "Error underflow"),
+        ("later", "Error underflow"),
+        (":EUR rate +", "Error underflow"),
+        (":EUR rate rat", "Error undefined"),
+        (":EUR rate drop  :rate { 2 } register  rate println", ""),
+        (":f { rat } register", "Warning undefined"),
+    ] {
+        assert_eq!(findings(Format::Bund, source), expected, "{source}");
+    }
+    let json = r#"{"type": "CALL", "value": "seven"} {"type": "CALL", "value": "print"}
+                  {"type": "CALL", "value": "rate"} {"type": "STRING", "value": "EUR"} {"type": "CALL", "value": "done"}"#;
+    assert_eq!(findings(Format::Json, json), "");
+}
