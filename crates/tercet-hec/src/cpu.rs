@@ -59,7 +59,8 @@ impl Cpu {
     }
 
     /// Runs one instruction. One that faults has changed nothing.
-    #[inline(always)]
+    // Unoptimised, each copy keeps the locals of every effect, and a chain of them overflows a thread's stack.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn execute(&mut self, effect: Effect, op: &Op, program: &Program) -> Result<Flow, Fault> {
         let [a, b, c, e] = [op.slots[0], op.slots[1], op.slots[2], op.slots[3]];
         let jump = |target: u64| match target == op.immediate {
