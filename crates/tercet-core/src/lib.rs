@@ -18,4 +18,4 @@ pub use interrupt::{Interrupt, Watch};
 pub use machine::{JitMode, Machine, Progress, Stop, Usage};
 pub use meter::{Fuel, Gauge, Limit, Limits, Meter};
 pub use render::{printable, spelled};
-pub use source::{MAX_NESTING, MAX_PROGRAM_BYTES, Place, Source, Span};
+pub use source::{MAX_NESTING, MAX_PROGRAM_BYTES, Place, Source, Span, decode_in_pieces};

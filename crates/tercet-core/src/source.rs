@@ -1,10 +1,11 @@
 //! Program text, and places in it.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use crate::Diagnostic;
 
@@ -45,16 +46,19 @@ impl Source {
                 Err(error) => error.into_bytes(),
             },
         };
-        let (text, _, malformed) = UTF_8.decode(&bytes);
-        let source = Self::new(name, text);
-        match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
-            None => Ok(source),
-            Some(at) => Err(Box::new(
-                Diagnostic::error("encoding", "these bytes are not UTF-8")
-                    .at(source.place(at..at))
-                    .help("save the file as UTF-8"),
-            )),
+        let mut text = String::new();
+        let Ok(is_whole) = decode_in_pieces::<Infallible>(&bytes, |piece, ahead| {
+            text.reserve(piece.len() + ahead);
+            text.push_str(piece);
+            Ok(())
+        });
+        if is_whole {
+            return Ok(Self::new(name, text));
         }
+        let at = text.len();
+        text.push(char::REPLACEMENT_CHARACTER);
+        let error = Diagnostic::error("encoding", "these bytes are not UTF-8").help("save the file as UTF-8");
+        Err(Box::new(error.at(Self::new(name, text).place(at..at))))
     }
 
     /// What messages call it.
@@ -144,6 +148,27 @@ impl fmt::Display for Place {
     }
 }
 
+/// Decodes as [`Source::decode`] does, up to the first bytes that are malformed, and says whether there were none.
+///
+/// Each piece comes with about how many bytes of text are still ahead.
+pub fn decode_in_pieces<E>(
+    mut bytes: &[u8],
+    mut take: impl FnMut(&str, usize) -> Result<(), E>,
+) -> Result<bool, E> {
+    const PIECE: usize = 1 << 16;
+    let mut decoder = UTF_8.new_decoder();
+    let mut piece = String::with_capacity(PIECE.min(2 * bytes.len() + char::MAX_LEN_UTF8));
+    loop {
+        piece.clear();
+        let (outcome, read) = decoder.decode_to_string_without_replacement(bytes, &mut piece, true);
+        bytes = &bytes[read..];
+        if outcome != DecoderResult::OutputFull {
+            return take(&piece, 0).map(|()| outcome == DecoderResult::InputEmpty);
+        }
+        take(&piece, if decoder.encoding() == UTF_8 { bytes.len() } else { bytes.len() / 2 })?;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -174,5 +199,7 @@ mod tests {
     fn bytes_that_do_not_decode_are_located() {
         let error = Source::decode("latin", b"1\n\"caf\xe9\"".to_vec()).unwrap_err();
         assert_eq!(error.to_string(), "latin:2:5: encoding: these bytes are not UTF-8");
+        let error = Source::decode("mixed", b"\xef\xbf\xbd\n\xe9".to_vec()).unwrap_err();
+        assert_eq!(error.place.map(|place| place.line), Some(2));
     }
 }

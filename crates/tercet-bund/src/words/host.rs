@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use encoding_rs::{DecoderResult, UTF_8};
 use tercet_core::host::{KILLED, PathQuery, Power, address};
-use tercet_core::{HostError, Reply, Request};
+use tercet_core::{HostError, Reply, Request, decode_in_pieces};
 
 use super::declare::words;
 use super::table::{built_in, part};
@@ -52,28 +51,17 @@ fn pay_for(operand: &str) -> Result {
 
 /// UTF-8, or UTF-16 with a byte-order mark, as a program's text is, but in pieces that can be interrupted.
 fn decode(name: &str, bytes: Vec<u8>) -> Result<Text> {
-    /// The most bytes of text that are made at once.
-    const PIECE: usize = 1 << 16;
     drop(Held::new(2 * bytes.len())?);
     let _bytes = Held::new(bytes.len())?;
-    let (mut decoder, mut rest, mut text) = (UTF_8.new_decoder(), bytes.as_slice(), Text::EMPTY);
-    let mut piece = String::with_capacity(PIECE.min(2 * bytes.len() + char::MAX_LEN_UTF8));
-    loop {
-        piece.clear();
-        let (outcome, read) = decoder.decode_to_string_without_replacement(rest, &mut piece, true);
-        rest = &rest[read..];
-        text.push_str(&piece)?;
-        match outcome {
-            DecoderResult::InputEmpty => return Ok(text),
-            DecoderResult::OutputFull if decoder.encoding() == UTF_8 => text.reserve(rest.len())?,
-            DecoderResult::OutputFull => text.reserve(rest.len() / 2)?,
-            DecoderResult::Malformed(..) => {
-                let message =
-                    format!("line {} of `{}` is not UTF-8", strides::last_line(&text)?, shown(name));
-                return Err(Kind::Value.fault(message).help("convert it first, as with `iconv -t UTF-8`"));
-            }
-        }
+    let mut text = Text::EMPTY;
+    let is_whole = decode_in_pieces(&bytes, |piece, ahead| {
+        text.push_str(piece).and_then(|()| if ahead > 0 { text.reserve(ahead) } else { Ok(()) })
+    })?;
+    if is_whole {
+        return Ok(text);
     }
+    let message = format!("line {} of `{}` is not UTF-8", strides::last_line(&text)?, shown(name));
+    Err(Kind::Value.fault(message).help("convert it first, as with `iconv -t UTF-8`"))
 }
 
 /// The lines of a text. One that has no LF at all may end them with CR, as some spreadsheets save it.
