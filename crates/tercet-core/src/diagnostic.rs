@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Place;
+use crate::{Place, printable};
 
 /// A message for the user. Its texts may hold anything that a guest wrote; whoever shows them escapes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,21 +63,21 @@ impl Diagnostic {
     }
 }
 
+/// Writes one line, in which a program's own text is escaped.
+fn write_line(f: &mut fmt::Formatter<'_>, place: Option<&Place>, text: &str) -> fmt::Result {
+    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+    f.write_str(&printable(&(place + text)))
+}
+
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(place) = &self.place {
-            write!(f, "{place}: ")?;
-        }
-        write!(f, "{}: {}", self.kind, self.message)
+        write_line(f, self.place.as_ref(), &format!("{}: {}", self.kind, self.message))
     }
 }
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.place {
-            Some(place) => write!(f, "{place}: {}", self.text),
-            None => f.write_str(&self.text),
-        }
+        write_line(f, self.place.as_ref(), &self.text)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt;
 
-use crate::{Diagnostic, Limit, Note, Place, Stop, printable};
+use crate::{Diagnostic, Limit, Note, Place, Stop};
 
 /// What most of the library's functions return.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -122,6 +122,15 @@ impl Error {
     }
 
     /// The calls that led there, innermost first. Of a long chain, only both ends are kept.
+    ///
+    /// ```
+    /// # use tercet::{Program, Sandbox};
+    /// let program = Program::bund(":inner { 0 1 / } register  :outer { inner } register  outer")?;
+    /// let error = Sandbox::new(&program)?.run().unwrap_err();
+    /// let calls: Vec<_> = error.call_chain().map(|call| &call.text).collect();
+    /// assert_eq!(calls, ["in `inner`, called from here", "in `outer`, called from here"]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn call_chain(&self) -> impl Iterator<Item = &Note> {
         self.diagnostic().notes.iter().filter(|note| note.place.is_some())
     }
@@ -132,6 +141,12 @@ impl Error {
     }
 
     /// Every error that a load found, in the order of the text. A run has one.
+    ///
+    /// ```
+    /// # use tercet::{Program};
+    /// assert_eq!(Program::hec("FETCH\nSTORE\nHALT").unwrap_err().diagnostics().len(), 2);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.0.diagnostics
     }
@@ -168,7 +183,7 @@ pub(crate) fn refusal(mut diagnostics: Vec<Diagnostic>) -> Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&printable(&self.diagnostic().to_string()))?;
+        write!(f, "{}", self.diagnostic())?;
         match self.diagnostics().len() - 1 {
             0 => Ok(()),
             more => write!(f, " (and {more} more)"),

@@ -174,3 +174,11 @@ fn a_program_that_alone_passes_the_memory_limit_does_not_start() {
     let program = Program::bund(&"1 drop ".repeat(10_000)).unwrap();
     assert_eq!(Config::new().memory(10_000).start(&program).unwrap_err().limit(), Some(Limit::Memory));
 }
+
+#[test]
+fn a_programs_text_is_escaped_wherever_an_error_is_displayed() {
+    let error = sandbox("").call::<()>("raise", ("\x1b[2J\n",)).unwrap_err();
+    for shown in [error.to_string(), error.diagnostic().to_string()] {
+        assert_eq!(shown, r"raise: \u{1b}[2J\n");
+    }
+}
