@@ -3,6 +3,15 @@
 use crate::{Interrupt, JitMode, Limits};
 
 /// The settings of one machine. The default has finite memory, and no limit on work or time.
+///
+/// ```
+/// use tercet::{Limit, Limits, Options, Program, Stop, host::Capture};
+///
+/// let options = Options { limits: Limits { fuel: Some(1000), ..Limits::default() }, ..Options::default() };
+/// let stopped = Program::bund("{ true } for")?.start(&options)?.run(&mut Capture::default());
+/// assert!(matches!(stopped, Err(Stop::Limit(Limit::Fuel, _))));
+/// # Ok::<(), tercet::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The most that the program may use.

@@ -49,6 +49,12 @@ impl Program {
     }
 
     /// Reads and verifies a file, in the [`Format`] that its extension stands for.
+    ///
+    /// ```
+    /// # use tercet::{Program};
+    /// assert_eq!(Program::open("no/such/rule.bund").unwrap_err().kind(), "io");
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
         let name = crate::spelled(path.as_os_str().as_encoded_bytes());
@@ -65,11 +71,26 @@ impl Program {
     }
 
     /// Reads and verifies the contents of a file, or lists every fault found in it. Messages call it `name`.
+    ///
+    /// ```
+    /// # use tercet::{Format, Program};
+    /// let error = Program::load(Format::Bund, "rule.bund", "1 2 ]".into()).unwrap_err();
+    /// assert!(error.to_string().starts_with("rule.bund:1:5: syntax:"));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn load(format: Format, name: &str, bytes: Vec<u8>) -> Result<Self> {
         Self::load_for(Environment::default(), format, name, bytes)
     }
 
     /// The same as [`Program::load`], for an environment other than the default.
+    ///
+    /// ```
+    /// # use tercet::{Environment, Format, Program};
+    /// let small = Environment { memory: 1 << 20, ..Environment::default() };
+    /// let upload = "[ 1 ] ".repeat(1 << 20);
+    /// assert_eq!(Program::load_for(small, Format::Bund, "upload", upload.into()).unwrap_err().kind(), "memory");
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn load_for(environment: Environment, format: Format, name: &str, bytes: Vec<u8>) -> Result<Self> {
         Self::read(environment, format, name, bytes).map_err(refusal)
     }
@@ -103,6 +124,12 @@ impl Program {
 
     /// What analysis finds, beyond what loading does: warnings, and as errors the faults that no run can avoid.
     /// It knows no host words; [`Config::check`](crate::Config::check) does.
+    ///
+    /// ```
+    /// # use tercet::{Program};
+    /// assert_eq!(Program::bund("1 +")?.check()[0].kind, "underflow");
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn check(&self) -> Vec<Diagnostic> {
         if let Self::Bund(program) = self { program.check() } else { Vec::new() }
     }

@@ -24,6 +24,13 @@ pub fn of_stop(stop: &Stop) -> u8 {
 }
 
 /// The status of a program that these errors kept from loading.
+///
+/// ```
+/// # use tercet::{Program, status};
+/// let error = Program::bund("{").unwrap_err();
+/// assert_eq!(status::of_refusal(error.diagnostics()), status::REFUSED);
+/// # Ok::<(), tercet::Error>(())
+/// ```
 pub fn of_refusal(errors: &[Diagnostic]) -> u8 {
     if errors.iter().any(|error| error.kind == Limit::Memory.name()) { LIMIT } else { REFUSED }
 }

@@ -42,6 +42,16 @@ impl Format {
 }
 
 /// Assembles the contents of a file, or lists every error in it. Messages call it `name`.
+///
+/// ```
+/// use tercet::{AssemblyOptions, Format, Program, Sandbox};
+///
+/// let stored = tercet::assemble(Format::Bund, "rule.bund", "6 7 *".into(), AssemblyOptions::default())?;
+/// let mut sandbox = Sandbox::new(&Program::load(Format::Bundc, "rule.bundc", stored.bytes)?)?;
+/// sandbox.run()?;
+/// assert_eq!(sandbox.pop(), Ok(42));
+/// # Ok::<(), tercet::Error>(())
+/// ```
 pub fn assemble(format: Format, name: &str, bytes: Vec<u8>, options: AssemblyOptions) -> Result<Assembled> {
     let source = || Source::decode(name, bytes).map_err(|error| refusal(vec![*error]));
     let assembled = match format {
@@ -55,6 +65,15 @@ pub fn assemble(format: Format, name: &str, bytes: Vec<u8>, options: AssemblyOpt
 }
 
 /// Text that [`assemble`] turns into the same program again.
+///
+/// ```
+/// use tercet::Format;
+///
+/// let assemble = |text: &str| tercet::assemble(Format::Oct, "sum.oct", text.into(), Default::default());
+/// let image = assemble("muli 2, r0")?.bytes;
+/// assert_eq!(assemble(&tercet::disassemble(Format::Bin, "sum.bin", &image)?)?.bytes, image);
+/// # Ok::<(), tercet::Error>(())
+/// ```
 pub fn disassemble(format: Format, name: &str, bytes: &[u8]) -> Result<String> {
     let text = match format {
         Format::Bundc => bundc::disassemble(name, bytes),

@@ -93,6 +93,15 @@ impl Vm {
     }
 
     /// The same as [`Vm::run`], one instruction at a time.
+    ///
+    /// ```
+    /// # use tercet::{Options, Program, host::Capture};
+    /// let mut steps = Vec::new();
+    /// let mut vm = Program::bund("1 2 +")?.start(&Options::default())?;
+    /// vm.trace(&mut Capture::default(), &mut |position, _| Ok(steps.push(position.text.clone())))?;
+    /// assert_eq!((steps.len(), &*steps[2]), (3, "CALL +"));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn trace(&mut self, host: &mut dyn Host, observer: Observer<'_>) -> Result<Outcome, Stop> {
         self.drive(host, |vm, host| {
             if let Some(position) = vm.machine().position() {
@@ -104,6 +113,18 @@ impl Vm {
     }
 
     /// The same as [`Vm::run`], but `slicer` sizes each slice of fuel, and so sees the machine between any two.
+    ///
+    /// ```
+    /// # use tercet::{Options, Program, host::Capture};
+    /// let mut samples = Vec::new();
+    /// let mut vm = Program::bund("1 2 + 3 *")?.start(&Options::default())?;
+    /// vm.run_in_slices(&mut Capture::default(), &mut |vm| {
+    ///     samples.push(vm.machine().usage().fuel);
+    ///     2
+    /// })?;
+    /// assert_eq!(samples, [0, 2, 4]);
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn run_in_slices(
         &mut self,
         host: &mut dyn Host,

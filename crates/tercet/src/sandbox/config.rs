@@ -106,16 +106,37 @@ impl Config {
     /// debt is paid from the next fuel that is added, before anything else runs or a result is given. An
     /// instruction that needs more is stopped, and its run cannot be resumed. The copy of a result may overdraw
     /// too, and is given at once.
+    ///
+    /// ```
+    /// # use tercet::{Config, Program};
+    /// let mut sandbox = Config::new().fuel(10).overdraft(100).start(&Program::bund("5000 0 list.new")?)?;
+    /// assert!(!sandbox.run().unwrap_err().can_resume());
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn overdraft(self, units: u64) -> Self {
         self.with(|settings| settings.overdraft = units.max(1))
     }
 
     /// The most bytes that the guest may hold. A copy of a value for the host may be as large again.
+    ///
+    /// ```
+    /// # use tercet::{Config, Limit, Program};
+    /// let mut sandbox = Config::new().memory(1 << 20).start(&Program::bund("{ 1 true } for")?)?;
+    /// assert_eq!(sandbox.run().unwrap_err().limit(), Some(Limit::Memory));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn memory(self, bytes: u64) -> Self {
         self.with(|settings| settings.memory = bytes)
     }
 
     /// The most bytes of captured output that a sandbox holds. [`Sandbox::take_output`] makes room again.
+    ///
+    /// ```
+    /// # use tercet::{Config, Limit, Program};
+    /// let mut sandbox = Config::new().max_output(3).start(&Program::bund("12345 print")?)?;
+    /// assert_eq!((sandbox.run().unwrap_err().limit(), &*sandbox.output()), (Some(Limit::Output), "123"));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn max_output(self, bytes: usize) -> Self {
         self.with(|settings| settings.max_output = bytes)
     }
@@ -132,11 +153,26 @@ impl Config {
 
     /// The files, addresses and other powers that the guest may use. Their use blocks the thread, also in an
     /// async run, and whatever is open is closed when the run or call ends.
+    ///
+    /// ```
+    /// # use tercet::{Config, Program, host::Grants};
+    /// let program = Program::bund(":NO_SUCH_VARIABLE env.get")?;
+    /// assert_eq!(Config::new().start(&program)?.run().unwrap_err().kind(), "denied");
+    /// Config::new().grants(Grants { env: true, ..Grants::default() }).start(&program)?.run()?;
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn grants(self, grants: Grants) -> Self {
         self.with(|settings| settings.grants = grants)
     }
 
     /// What the guest sees as its command line.
+    ///
+    /// ```
+    /// # use tercet::{Config, Program};
+    /// let mut sandbox = Config::new().arguments(["north", "south"]).start(&Program::bund("")?)?;
+    /// assert_eq!(sandbox.call("args", ()), Ok(["north", "south"].map(String::from)));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn arguments(self, arguments: impl IntoIterator<Item: Into<String>>) -> Self {
         self.with(|settings| settings.arguments = arguments.into_iter().map(Into::into).collect())
     }

@@ -180,6 +180,18 @@ impl Sandbox {
     }
 
     /// Leaves exactly so much fuel, whatever was left or owed. Before each call, this gives each the same.
+    ///
+    /// ```
+    /// # use tercet::{Program, Sandbox};
+    /// let mut sandbox = Sandbox::new(&Program::bund(":next { 1 + } register")?)?;
+    /// sandbox.run()?;
+    /// for number in 0..3 {
+    ///     sandbox.set_fuel(10);
+    ///     assert_eq!(sandbox.call("next", (number,)), Ok(number + 1));
+    ///     assert_eq!(sandbox.fuel(), Some(8));
+    /// }
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn set_fuel(&mut self, units: u64) {
         self.allow(self.vm.fuel_used().saturating_add(units));
     }
@@ -190,6 +202,14 @@ impl Sandbox {
     }
 
     /// Changes the [timeout](Config::timeout) of the runs and calls that start from now on.
+    ///
+    /// ```
+    /// # use tercet::{Limit, Program, Sandbox};
+    /// let mut sandbox = Sandbox::new(&Program::bund("3600 sleep")?)?;
+    /// sandbox.set_timeout(std::time::Duration::from_millis(1));
+    /// assert_eq!(sandbox.run().unwrap_err().limit(), Some(Limit::Timeout));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn set_timeout(&mut self, time: impl Into<Option<Duration>>) {
         self.timeout = time.into();
     }
@@ -200,16 +220,41 @@ impl Sandbox {
     }
 
     /// What the machine has used, since the program last started.
+    ///
+    /// ```
+    /// # use tercet::{Program, Sandbox};
+    /// let mut sandbox = Sandbox::new(&Program::bund("1 2 + print")?)?;
+    /// sandbox.run()?;
+    /// assert_eq!((sandbox.usage().fuel, sandbox.usage().output), (4, 1));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn usage(&self) -> Usage {
         self.vm.machine().usage()
     }
 
     /// The machine's position, frames, registers and stacks.
+    ///
+    /// ```
+    /// # use tercet::{Config, Program};
+    /// let mut sandbox = Config::new().fuel(2).start(&Program::bund("1 2 +")?)?;
+    /// assert!(sandbox.run().is_err());
+    /// assert_eq!(sandbox.inspect().position().map(|next| next.text), Some("CALL +".into()));
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn inspect(&self) -> &dyn Inspect {
         self.vm.machine()
     }
 
     /// Adds to the guest's standard input, which ends when the guest has read all that it was given.
+    ///
+    /// ```
+    /// # use tercet::{Program, Sandbox};
+    /// let mut sandbox = Sandbox::new(&Program::bund("{ :id get println } stdin.json")?)?;
+    /// sandbox.feed(r#"{"id": 7}"#);
+    /// sandbox.run()?;
+    /// assert_eq!(sandbox.take_output(), b"7\n");
+    /// # Ok::<(), tercet::Error>(())
+    /// ```
     pub fn feed(&mut self, input: impl AsRef<[u8]>) {
         self.host.capture.input.extend_from_slice(input.as_ref());
     }
