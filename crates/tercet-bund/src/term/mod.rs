@@ -70,6 +70,16 @@ pub fn mentions<'a>(terms: &'a [Term], names: &mut HashSet<&'a Text>) -> Result 
     })
 }
 
+impl Drop for Term {
+    /// In an unoptimised build, the deepest nesting takes more than a small thread's stack.
+    #[inline]
+    fn drop(&mut self) {
+        if matches!(self.form, Form::Lambda(_) | Form::List(_) | Form::Context(_) | Form::Collector(_)) {
+            nested(|| self.form = Form::Value(Value::NONE));
+        }
+    }
+}
+
 impl Term {
     /// A value as a term: a Call is called, a Context entered or run, and anything else pushed.
     pub fn of_value(value: Value) -> Self {
