@@ -135,7 +135,9 @@ impl Run<'_> {
         let (fuel, before) = (meter::slice(), meter::used());
         let floor = || fuel.saturating_sub_unsigned(warmup).max(code.margin);
         // SAFETY: the parameters are in the spill area with the tags that `arrive` checked, there is fuel for the
-        // margin, and all that the code points to is alive: it is discarded when a definition changes.
+        // margin, and all that the code reads is alive. It is discarded when a definition changes, and the caller
+        // holds `lambda`. The constants of other lambdas that were made while running may have been freed, but
+        // are read only behind the test of their identity.
         unsafe {
             if let Some(native) = native {
                 native(&raw mut *context, fuel);
@@ -179,6 +181,13 @@ impl Run<'_> {
         if let Some(panic) = context.panic.take() {
             std::panic::resume_unwind(panic);
         }
-        context.signal.take().map_or(restored, Err)
+        match (restored, context.signal.take()) {
+            (Ok(fitted), signal) => signal.map_or(fitted, Err),
+            (Err(limit), _) => {
+                // No signal can be obeyed with frames missing, and this one may have told of a new definition.
+                self.discard_optimised_code();
+                Err(limit)
+            }
+        }
     }
 }

@@ -149,16 +149,20 @@ pub fn reasons<'a>(exits: &'a [Image], record: &'a [u64]) -> impl Iterator<Item 
 
 impl State {
     /// Writes back the frames of every function that exited. The first is there already if the unit `has_frame`.
-    pub(super) fn restore(&mut self, exits: &[Image], record: &[u64], has_frame: bool) -> Result {
+    ///
+    /// It fails if a limit stops it half way. Otherwise it gives whether all has fitted under the memory cap.
+    pub(super) fn restore(&mut self, exits: &[Image], record: &[u64], has_frame: bool) -> Result<Result> {
+        let mut is_whole = false;
         let written = beyond_the_cap(|| {
             taken(exits, record)
                 .enumerate()
                 .try_for_each(|(depth, taken)| self.write_back(taken, depth == 0 && has_frame))
+                .inspect(|()| is_whole = true)
         });
         for taken in taken(exits, record) {
             taken.image.owned.iter().for_each(|&pair| drop(ManuallyDrop::into_inner(taken.borrow(pair))));
         }
-        written
+        if is_whole { Ok(written) } else { written.map(Ok) }
     }
 
     fn write_back(&mut self, mut taken: Taken<'_>, has_frame: bool) -> Result {

@@ -12,7 +12,7 @@ use crate::signal::{Cause, Result, Signal};
 use crate::term::At;
 use crate::value::{Key, Lambda, List, Map, Role, Tag, Text, Value};
 use crate::vm::{Delayed, Run};
-use crate::words::{Action, Entry, Slots, near_member};
+use crate::words::{Action, Entry, Slots, glue, near_member};
 
 /// What a call gives in place of its fuel once an exit has begun. The meter then has the true figure.
 pub const EXITED: i64 = i64::MIN;
@@ -209,6 +209,9 @@ impl Run<'_> {
         while let (&Cause::Call(word), None) = (&*signal.0, self.delayed_at) {
             if let Action::Expand(_) = word.entry().word.action {
                 *signal.0 = Cause::Run(routine(word));
+            } else if word == glue::use_module() {
+                // It looks at the frames, which only an exit writes back.
+                break;
             } else if let Err(next) = self.invoke(word, None) {
                 signal = next;
             } else {

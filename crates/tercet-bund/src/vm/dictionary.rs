@@ -77,13 +77,17 @@ impl Dictionary {
         if earlier.as_ref().map(Value::words) == meaning.as_ref().map(Value::words) {
             return Ok(());
         }
-        match meaning {
+        let changed = match meaning {
             Some(meaning) => self.own_words()?.insert(name.clone().into(), meaning).map(drop),
             None => self.own_words()?.remove(name.as_key()).map(drop),
-        }?;
+        };
+        // A removal can fail after the name is gone, as the Map tidies up. Optimised code must still hear of it.
+        if changed.is_err() && self.meaning(name).is_some() == earlier.is_some() {
+            return changed;
+        }
         self.hides_builtins |= words::lookup(name).is_some();
         let was_assumed = self.assumptions.as_mut().is_some_and(|assumptions| assumptions.note_change(name));
-        if was_assumed { Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into()) } else { Ok(()) }
+        if was_assumed { Err(Cause::Redefined(earlier.unwrap_or(Value::NONE)).into()) } else { changed }
     }
 
     /// Goes back to a copy of earlier [`Dictionary::own_words`].

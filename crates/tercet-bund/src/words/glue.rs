@@ -9,7 +9,7 @@ use crate::term::NOWHERE;
 use crate::value::{Builder, Key, Lambda, List, Map, Tag, Text, Value, View};
 use crate::vm::Delayed;
 
-/// Gives the assembler each of these parts by a function of the same name as the syntax needs.
+/// Gives the assembler and the optimiser each of these parts, by a function named for its use.
 macro_rules! parts {
     ($($getter:ident => $function:ident),* $(,)?) => {$(
         pub fn $getter() -> EntryId {
@@ -26,6 +26,7 @@ parts! {
     close_lambda => name_lambda,
     delay => delay_applicative,
     misplaced => raise_syntax,
+    use_module => load_module,
 }
 
 words! {

@@ -391,3 +391,58 @@ fn a_float_that_is_expected_to_be_a_bool_still_compiles() {
          [ false false false false false false true ] { [ :a :b ] reverse 1 0.25 math.sqrt put mark } loop";
     assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "true".repeat(4) + "0.5");
 }
+
+#[test]
+fn a_lambda_from_a_constant_list_is_not_taken_for_one_that_has_been_freed() {
+    // `bund.eval` has `count` compiled by itself, once `apply` has seen `f` and no other lambda.
+    let text = r#":apply { ! } register
+        :count { 0 swap { 1 + [ { true } { true } ] at apply { 1 + } if } times } register
+        40000000 true list.new :> table  [ 1 table at ] lambda! :> f  200 { drop f apply drop } times
+        "0 count" bund.eval print  f apply print  "2 count" bund.eval print"#;
+    assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "0true2");
+}
+
+/// What a program prints in each tier, which may meet a memory limit at different moments.
+fn outputs(text: &str) -> [String; 3] {
+    let program = load(text);
+    OPTIMISED.map(|tier| finish(&mut start(&program, tier, u64::MAX), &[u64::MAX]).output)
+}
+
+#[test]
+fn a_word_that_is_removed_as_memory_runs_out_leaves_no_code_behind() {
+    // The last removal is the one that has the dictionary move to a smaller block.
+    for ballast in (0..100_000).step_by(2500) {
+        let text = format!(
+            ":f {{ g }} register
+            [ ] dict :memory 100000 set {{
+                200 {{ convert.to_string {{ }} register }} times  101 {{ convert.to_string unregister }} times
+                :g [ 7 ] lambda! register  {}  {ballast} true list.new  :g unregister
+            }} isolate clear  {{ f }} try print",
+            "\"f drop\" bund.eval ".repeat(8)
+        );
+        assert_eq!(outputs(&text), ["false"; 3], "{ballast}");
+    }
+}
+
+#[test]
+fn calls_whose_frames_would_not_fit_in_memory_are_not_cut_short() {
+    let text = format!(
+        ":down {{ dup 0 > {{ {} }} if  dup 0 < {{ -1 + down 1 + }} {{ drop \"0\" bund.eval }} if.else }} register
+        20 {{ drop 2 down drop }} times  [ 600 ] dict :memory 8000000 set {{ down }} isolate print",
+        "1 :> unused ".repeat(60_000)
+    );
+    assert_eq!(outputs(&text), ["false"; 3]);
+}
+
+#[test]
+fn use_sees_the_frames_of_inlined_words() {
+    let text = r#"":apply { ! } register" bund.eval  [ { drop } `drop `use ] :> actions
+        200 { :> i  "lib.bund"  2 i % 199 i / + 1 + actions at apply } times"#;
+    let program = Program::from_source(Source::new("folder/main", text)).unwrap();
+    let fault = |tier| finish(&mut start(&program, tier, u64::MAX), &[u64::MAX]).outcome.unwrap_err();
+    let expected = fault(Tier::Plain);
+    assert!(expected.diagnostic().message.contains("`lib.bund`"), "{expected:?}");
+    for tier in OPTIMISED {
+        assert_eq!(fault(tier), expected, "{tier:?}");
+    }
+}

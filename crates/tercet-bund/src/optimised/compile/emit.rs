@@ -118,7 +118,8 @@ impl Compiler<'_> {
             (self.state.frames.len() == 1, self.known_word(lambda.bits).is_some());
         let mortal = &mut self.notes[self.unit.functions.len()].mortal;
         let lambda_lives = is_outermost || is_constant && !mortal.contains(&lambda.bits);
-        if constant.hold != Hold::Free && !lambda_lives {
+        // The hold says nothing here: a part of a constant is tested against code that was made while running too.
+        if !value.is_uncounted() && !lambda_lives {
             mortal.push(constant.bits);
         }
         constant

@@ -47,6 +47,9 @@ const MOST_INSTRUCTIONS: usize = 4000;
 /// The values that may be in registers at once, so that every exit fits the spill area.
 const MOST_VALUES: usize = SPILL_WORDS / 2 - 16;
 
+/// The locals, bound or not, that one function's frames may have. An exit makes room for those of every call at
+/// once, beyond the memory cap.
+const MOST_LOCALS: usize = 1024;
 /// The registers, jump arguments and values in exits that a unit may have, so that it compiles quickly.
 const MOST_WEIGHT: usize = 24_000;
 
@@ -333,6 +336,7 @@ impl<'a> Compiler<'a> {
         } else if self.instructions > MOST_INSTRUCTIONS
             || self.weight > MOST_WEIGHT
             || self.state.size() > MOST_VALUES
+            || self.added_locals() > MOST_LOCALS
             || self.vm.keeps_plain(&known.code, instruction)
         {
             return Err(self.exit(Reason::Unsupported));
@@ -405,6 +409,12 @@ impl<'a> Compiler<'a> {
         }
         self.commit();
         Ok(())
+    }
+
+    /// The locals of this function's frames, but for the one that the unit starts in.
+    fn added_locals(&self) -> usize {
+        let added = self.state.frames.iter().skip(self.signature.is_none().into());
+        added.map(|frame| self.guesses.known[frame.code].flat().locals as usize).sum()
     }
 
     /// Adds to the fuel of the current instruction. A debugger's machine counts one unit for each step instead.
