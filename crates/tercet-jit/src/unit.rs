@@ -105,7 +105,9 @@ impl UnitBuilder {
     pub fn define(&mut self, id: FuncId, body: Function) -> Option<()> {
         self.context.clear();
         self.context.func = body;
-        unless_refused(self.mapping.module().define_function(id, &mut self.context))?;
+        // Unoptimised, as in an embedder's debug build, Cranelift needs more stack than a small thread has.
+        let define = || unless_refused(self.mapping.module().define_function(id, &mut self.context));
+        stacker::maybe_grow(512 << 10, 2 << 20, define)?;
         self.code_bytes += self.context.compiled_code()?.code_buffer().len();
         *self.defined.get_mut(id.as_u32() as usize)? = true;
         Some(())
