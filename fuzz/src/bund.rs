@@ -25,7 +25,8 @@ pub fn start(program: &Program, tier: Tier) -> Vm {
         Tier::Register => (Some(2), JitMode::Off),
         Tier::Native => (Some(3), JitMode::Auto),
     };
-    let tuning = Tuning { youth: register_after.unwrap_or(0), register_after, native_after: 0, in_background: false };
+    let tuning =
+        Tuning { youth: register_after.unwrap_or(0), register_after, native_after: 0, in_background: false };
     let native = Some(&tercet_jit::bund::Compiler as _);
     Vm::new(program, Options { limits: LIMITS, jit, native, tuning, ..Options::default() })
 }
