@@ -446,3 +446,13 @@ fn use_sees_the_frames_of_inlined_words() {
         assert_eq!(fault(tier), expected, "{tier:?}");
     }
 }
+
+#[test]
+fn a_constant_lambda_that_has_never_run_is_not_taken_for_another() {
+    // `maybe` has only run a closure, whose capture `unrun` lacks.
+    let text = ":maybe { swap { ! } { drop 0 } if.else } register
+        :make { :> n { n } } register  1 make :> f  200 { drop true f maybe drop } times
+        [ 7 ] lambda! :> unrun  :g { unrun maybe } register
+        0 500 { 490 == g + } times print";
+    assert_eq!(compare(text, &OPTIMISED, u64::MAX, u64::MAX).0.output, "7");
+}

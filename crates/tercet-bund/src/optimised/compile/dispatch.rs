@@ -62,6 +62,9 @@ impl Compiler<'_> {
         let lambda = self.require(self.state.peek(bench, 0), Tag::Lambda.into())?;
         match lambda.fact.code {
             Some(_) => self.run(lambda, Taken::Top(bench)),
+            // A constant without plain form has never run, so it is none of the callees. To take it for one would
+            // give that code the wrong captures, and let its constants seem to live as long as this one does.
+            None if self.known_word(lambda.bits).is_some() => Err(self.exit(Reason::Unreached)),
             None => self.run_unknown(lambda, Taken::Top(bench)),
         }
     }
