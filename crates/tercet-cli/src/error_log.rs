@@ -85,8 +85,8 @@ impl ErrorLog {
     }
 
     pub fn error(&mut self, stage: Stage, error: &Diagnostic) {
-        let mut content = error.to_string();
-        content.extend(error.notes.iter().map(|note| format!("; {note}")));
+        let mut content = format!("{error:#}");
+        content.extend(error.notes.iter().map(|note| format!("; {note:#}")));
         if !content.contains(&self.program) {
             content = format!("{content} ({})", self.program);
         }

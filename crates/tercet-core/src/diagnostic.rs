@@ -63,10 +63,10 @@ impl Diagnostic {
     }
 }
 
-/// Writes one line, in which a program's own text is escaped.
+/// Writes one line, in which a program's own text is escaped. `{:#}` leaves that to the caller.
 fn write_line(f: &mut fmt::Formatter<'_>, place: Option<&Place>, text: &str) -> fmt::Result {
-    let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
-    f.write_str(&printable(&(place + text)))
+    let line = place.map(|place| format!("{place}: ")).unwrap_or_default() + text;
+    if f.alternate() { f.write_str(&line) } else { f.write_str(&printable(&line)) }
 }
 
 impl fmt::Display for Diagnostic {

@@ -47,7 +47,7 @@ impl Scheme {
             let mut driver = driver.lock().unwrap_or_else(PoisonError::into_inner);
             command.call(name, arguments, &mut *driver)?.map_err(|failure| {
                 let message = if let Failure::Stopped(Stop::Fault(fault)) = &failure {
-                    fault.to_string()
+                    format!("{fault:#}")
                 } else {
                     // No handler may catch a limit or an exit.
                     controller.interrupt();
@@ -113,7 +113,7 @@ impl Scheme {
             ErrorKind::Parse | ErrorKind::BadSyntax | ErrorKind::UnexpectedToken => "syntax",
             _ => "scheme",
         };
-        let fault = fault.filter(|fault| text.ends_with(&fault.to_string()));
+        let fault = fault.filter(|fault| text.ends_with(&format!("{fault:#}")));
         let mut diagnostic = fault.unwrap_or_else(|| Box::new(Diagnostic::error(kind, message)));
         let is_here = |span: &Span| {
             span.source_id
