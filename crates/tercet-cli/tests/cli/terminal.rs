@@ -43,6 +43,8 @@ impl Terminal {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
+        termios::tcsetwinsize(&master, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 })
+            .unwrap();
         let path = pty::ptsname(&master, []).unwrap().into_string().unwrap();
         let side = || File::options().read(true).write(true).open(&path).unwrap();
         let mut command = tercet(arguments);
@@ -171,8 +173,6 @@ fn the_debugger_s_view_has_colour_unless_that_is_turned_off() {
         let mut user = Terminal::start_with(&home, &["debug", "-e", "1 2"], |command| {
             command.env("NO_COLOR", no_colour)
         });
-        termios::tcsetwinsize(&user.keyboard, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 })
-            .unwrap();
         let shown = user.sees("source").presses("q").ends_with(0);
         assert_eq!(shown.contains("38;5;"), has_colour, "{shown:?}");
     }
