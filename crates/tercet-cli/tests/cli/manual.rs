@@ -5,7 +5,7 @@
 //! | with `file=NAME` after its language | saved under that name |
 //! | `console` | typed, a `$ ` line at a time. The text under each is its output, and `…` stands for any lines |
 //! | `bund` | run. Its comments are its output |
-//! | `sh`, `rust` | not run here: `cargo` lines, the commands of the bus, and doctests |
+//! | `sh`, `rust` | not run here: `cargo` lines, the commands of the bus (see `bus/map.rs`), and doctests |
 //!
 //! A command in the prose that names a file must succeed.
 

@@ -42,6 +42,20 @@ fn two_agents_filter_events_as_one_run_does() {
     bus.feed(&["--map", "-e", "1 println"]).success().stdout("");
 }
 
+#[test]
+fn the_readmes_map_prints_what_one_run_does() {
+    let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
+    let line = readme.lines().find(|line| line.starts_with("tercet feed ")).unwrap();
+    let [_, _, option, program, "<", input, "#", ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+        panic!("{line}")
+    };
+    let input = std::fs::read_to_string(root.join(input)).unwrap();
+    let local = finish_with(&*input, tercet(&["run", program])).success();
+    let mapped = Bus::new(&[]).feed_with(input, &[option, program]).success();
+    assert!(stdout(&mapped) == stdout(&local) && !stdout(&local).is_empty());
+}
+
 fn outlives(signal: Signal) {
     let bus = Bus::new(&["--timeout", "1h"]);
     let victim = bus.join("b");
